@@ -1,0 +1,40 @@
+"""Every error that Moot raises on purpose. Each message is one line and says what to do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class MootError(Exception):
+    """The base of all Moot's errors."""
+
+
+class UsageError(MootError):
+    """Bad usage, settings or input, found before any model was called."""
+
+
+class SettingsError(UsageError):
+    """The settings, or a model that they name, cannot be used."""
+
+
+class InputError(UsageError):
+    """A question, file or argument cannot be used."""
+
+
+class NotFoundError(InputError):
+    """The ledger holds nothing under that id."""
+
+
+class LedgerError(MootError):
+    """The ledger cannot be opened, read or written."""
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import of an optional package into the line that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SettingsError(
+            f"{purpose} needs the '{extra}' extra ({error.name} is missing). "
+            f"In Moot's source folder, run: pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,1 @@
+"""Calls to models: retries, deadlines, budgets and reply reading, above thin back ends."""

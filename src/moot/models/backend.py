@@ -1,0 +1,82 @@
+"""What a back end does: one attempt at one request. Retrying and reading happen above it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from moot.records.base import FailureKind
+
+Notify = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The parameters that one model accepts. A 400 that names one steps it down."""
+
+    reply_format: Literal["json_schema", "json_object", "prompt"] = "json_schema"
+    token_parameter: Literal["max_tokens", "max_completion_tokens"] | None = "max_tokens"
+    temperature: bool = True
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    """The name after `provider:`."""
+    system: str
+    user: str
+    schema_name: str
+    schema: Mapping[str, Any]
+    max_tokens: int
+    temperature: float | None
+    dialect: Dialect
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    """The visible reply, without any separate reasoning channel."""
+    stop: Literal["finished", "truncated", "refused"] = "finished"
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class HttpError(Exception):
+    """A provider's error as it came, in an HTTP status or inside a 200 body."""
+
+    def __init__(self, status: int, body: str, retry_after: str | None = None) -> None:
+        super().__init__(f"HTTP {status}")
+        self.status = status
+        self.body = body
+        self.retry_after = retry_after
+
+
+class CallError(Exception):
+    """An attempt that failed for a known cause. The message gives the cause and the remedy."""
+
+    def __init__(self, kind: FailureKind, message: str, *, transient: bool = False) -> None:
+        super().__init__(message)
+        self.kind: FailureKind = kind
+        self.transient = transient
+
+
+class Backend(ABC):
+    """One provider's wire format. All its methods run on one event loop."""
+
+    async def prepare(self, notify: Notify) -> None:  # noqa: B027
+        """Get ready for calls, outside any deadline. Runs before each deliberation.
+
+        Raises `SettingsError` if the back end can never work, `MootError` for other faults.
+        """
+
+    def admit(self, request: Request) -> AbstractAsyncContextManager[object]:
+        """Wait, outside the deadline, until there is room for this request, and hold it."""
+        return nullcontext()
+
+    @abstractmethod
+    async def complete(self, request: Request) -> Completion:
+        """Make one attempt, with no timeout of its own. Raises `HttpError` or `CallError`."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Release connections and memory."""
