@@ -1,0 +1,122 @@
+"""Fixtures that keep each test apart from the user's keys, settings and data."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import hypothesis
+import platformdirs
+import pytest
+from support.model_server import ModelServer
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[
+        hypothesis.HealthCheck.too_slow,
+        hypothesis.HealthCheck.function_scoped_fixture,
+    ],
+)
+hypothesis.settings.load_profile("seeded")
+
+MOOT = Path(sys.executable).with_name("moot")
+
+# Found before HOME moves, so that model weights are downloaded and converted only once.
+_CACHES = {
+    "HF_HOME": os.environ.get("HF_HOME")
+    or str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "huggingface")),
+    "MOOT_CACHE": os.environ.get("MOOT_CACHE") or platformdirs.user_cache_dir("moot"),
+}
+_CLEARED = re.compile(
+    r"(MOOT|AWS|AZURE|ANTHROPIC|OPENAI|GOOGLE|GEMINI|OLLAMA)_.*|.*_(KEY|TOKEN|PROXY)"
+    r"|(FORCE|NO)_COLOR|COLUMNS",
+    re.IGNORECASE,
+)
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    for name in filter(_CLEARED.fullmatch, list(os.environ)):
+        monkeypatch.delenv(name)
+    home = tmp_path / "home"
+    folders = {
+        "HOME": home,
+        "XDG_CONFIG_HOME": home / ".config",
+        "XDG_DATA_HOME": home / ".local/share",
+        "XDG_CACHE_HOME": home / ".cache",
+        "MOOT_HOME": tmp_path / "moot-home",
+    }
+    for name, folder in (folders | _CACHES).items():
+        monkeypatch.setenv(name, str(folder))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def server() -> Iterator[ModelServer]:
+    with ModelServer() as running:
+        yield running
+
+
+@pytest.fixture
+def settings(
+    server: ModelServer, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> Callable[..., Path]:
+    """Write settings that seat the council on `server`, and point MOOT_CONFIG at them.
+
+    `extra_toml` holds top-level keys and tables; `provider` holds lines for `[providers.lab]`.
+    """
+
+    def write(extra_toml: str = "", *, provider: str = "", model: str | None = "lab:m") -> Path:
+        named = model is None or "model" in tomllib.loads(extra_toml)
+        first_line = "" if named else f'model = "{model}"'
+        path = tmp_path / "settings.toml"
+        path.write_text(
+            f'{first_line}\n{extra_toml}\n[providers.lab]\nbase_url = "{server.url}"\n{provider}\n',
+            encoding="utf-8",
+        )
+        monkeypatch.setenv("MOOT_CONFIG", str(path))
+        return path
+
+    return write
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli() -> Callable[..., Run]:
+    """Run the installed `moot` command. `env` adds to the test's environment."""
+
+    def run(
+        *args: object,
+        input: str | bytes | None = None,  # noqa: A002
+        env: dict[str, str] | None = None,
+        timeout: float = 120,
+    ) -> Run:
+        done = subprocess.run(
+            [MOOT, *map(str, args)],
+            input=input.encode() if isinstance(input, str) else input or b"",
+            env=os.environ | (env or {}),
+            capture_output=True,
+            timeout=timeout,
+        )
+        return Run(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    return run
