@@ -1,0 +1,1 @@
+"""Reading what users attach, and keeping secrets out of it."""

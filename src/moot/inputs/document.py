@@ -1,0 +1,55 @@
+"""What reading a file gives, and the ways in which it can stop."""
+
+from dataclasses import dataclass, field
+
+from moot.errors import InputError
+
+
+@dataclass(frozen=True)
+class Page:
+    """A PDF's page, numbered from 1, or all the text of a format that has no pages."""
+
+    number: int | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Document:
+    """One file's text. `unread_pages` are a PDF's pages that hold none."""
+
+    name: str
+    pages: list[Page]
+    unread_pages: list[int] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(page.text for page in self.pages)
+
+
+@dataclass
+class Reading:
+    """The documents that were read, and a warning for all that was left out or guessed."""
+
+    documents: list[Document] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+class TooLargeError(InputError):
+    """The text would pass `max_input_bytes`."""
+
+
+class Budget:
+    """Counts text as it is produced, so that a reader stops as soon as there is too much."""
+
+    def __init__(self, left: int) -> None:
+        self.left = left
+
+    def require(self, size: int) -> None:
+        if size > self.left:
+            raise TooLargeError
+
+    def spend(self, text: str) -> str:
+        size = len(text.encode(errors="replace"))
+        self.require(size)
+        self.left -= size
+        return text

@@ -1,0 +1,172 @@
+"""Files, folders and standard input into documents."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from moot.errors import InputError
+from moot.inputs.document import Budget, Document, Page, Reading, TooLargeError
+from moot.inputs.secrets import is_private_key, is_secret_file
+from moot.inputs.text import WIDE_MARKS, decode, printable, refuse_binary
+
+if TYPE_CHECKING:
+    from moot.inputs.converter import Converter
+
+_MAX_DOCUMENT_BYTES = 100_000_000
+_HEAD_BYTES = 4096
+_CHUNK_BYTES = 65536
+_SUFFIXES = {
+    ".docx": "office",
+    ".xlsx": "office",
+    ".xlsm": "office",
+    ".html": "html",
+    ".htm": "html",
+    ".xhtml": "html",
+    ".pdf": "pdf",
+}
+_HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)\b", re.IGNORECASE)
+
+
+def read_paths(paths: Sequence[str | os.PathLike[str]], *, max_bytes: int) -> Reading:
+    """Read files, folders and `-`. Secret files are withheld; the text is not yet masked."""
+    with ExitStack() as resources:
+        reader = _Reader(max_bytes, resources)
+        for path in dict.fromkeys(paths):
+            reader.add(path)
+    return reader.reading
+
+
+class _Reader:
+    def __init__(self, max_bytes: int, resources: ExitStack) -> None:
+        self.reading = Reading()
+        self._max_bytes = max_bytes
+        self._budget = Budget(max_bytes)
+        self._resources = resources
+        self._seen: set[Path] = set()
+
+    def add(self, path: str | os.PathLike[str]) -> None:
+        name = "stdin" if path == "-" else printable(os.fspath(path))
+        if not name or "\0" in os.fspath(path):
+            raise InputError(f"'{name}' is not a path. Name a file or folder.")
+        try:
+            if path == "-":
+                self._add_stdin()
+            elif Path(path).is_dir():
+                self._add_folder(Path(path), name)
+            else:
+                self._add_file(Path(path))
+        except TooLargeError:
+            raise InputError(
+                f"With {name}, the text is over max_input_bytes ({self._max_bytes:,}). "
+                "Give less, or raise that setting."
+            ) from None
+        except OSError as error:
+            culprit = printable(str(error.filename or name))
+            raise InputError(
+                f"Cannot read {culprit}: {error.strerror}. Check the path and its permissions."
+            ) from error
+
+    def _add_stdin(self) -> None:
+        if sys.stdin is None:
+            raise InputError("Standard input is closed. Pipe something in, or name a file.")
+        self._add_stream(sys.stdin.buffer, "stdin", "", piped=True)
+
+    def _add_folder(self, folder: Path, name: str) -> None:
+        from moot.inputs.folders import walk  # pathspec is slow to import
+
+        any_text = False
+        for path in walk(folder, self.reading.warnings):
+            try:
+                any_text |= self._add_file(path)
+            except TooLargeError:
+                raise
+            except InputError as error:
+                self.reading.warnings.append(f"Skipped: {error}")
+        if not any_text:
+            raise InputError(
+                f"{name} holds nothing to read: its files are empty, ignored, secret or not text. "
+                "Name another folder, or a file."
+            )
+
+    def _add_file(self, path: Path) -> bool:
+        """Return whether the file gave text, now or when it was named before."""
+        name = printable(str(path))
+        path.stat()  # A missing file is an error even when its name would have it withheld.
+        real = path.resolve()
+        if is_secret_file(path) or is_secret_file(real):
+            self.reading.warnings.append(f"Withheld {name}: such files hold secrets.")
+            return False
+        place = path.parent.resolve() / path.name
+        if place not in self._seen:
+            with path.open("rb") as stream:
+                if not self._add_stream(stream, name, path.suffix, piped=not path.is_file()):
+                    return False
+            self._seen.add(place)
+        return True
+
+    def _add_stream(self, stream: BinaryIO, name: str, suffix: str, *, piped: bool) -> bool:
+        head = stream.read(_HEAD_BYTES)
+        if kind := _format(head, suffix):
+            data = _read_document(stream, head, name)
+            document, warnings = self._converter.convert(kind, data, name, self._budget.left)
+        else:
+            text, warnings = decode(self._read_text(stream, head, name), name)
+            document = Document(name, [Page(None, text)])
+        text = document.text
+        if is_private_key(text):
+            self.reading.warnings.append(f"Withheld {name}: it is a private key.")
+            return False
+        if piped and not text.strip():
+            raise InputError(f"{name} is empty. Check the command that feeds it.")
+        self._budget.spend(text)
+        self.reading.documents.append(document)
+        self.reading.warnings += warnings
+        return bool(text.strip())
+
+    def _read_text(self, stream: BinaryIO, head: bytes, name: str) -> bytes:
+        """Stop once the text cannot fit, since a pipe may never end."""
+        if head.startswith(WIDE_MARKS):
+            most_bytes_a_character = 8  # CR LF in UTF-32
+        else:
+            most_bytes_a_character = 2
+            refuse_binary(head, name)
+        data = bytearray(head)
+        while chunk := stream.read(_CHUNK_BYTES):
+            data += chunk
+            self._budget.require(len(data) // most_bytes_a_character - 1)
+        return bytes(data)
+
+    @cached_property
+    def _converter(self) -> "Converter":
+        from moot.inputs.converter import Converter  # plain text needs no subprocess
+
+        converter = Converter()
+        self._resources.callback(converter.close)
+        return converter
+
+
+def _format(head: bytes, suffix: str) -> str | None:
+    """Trust the content before the name: pipes have no suffix, and downloads a wrong one."""
+    if head.startswith(b"%PDF-"):
+        return "pdf"
+    if head.startswith(b"PK\x03\x04"):
+        return "office"
+    kind = _SUFFIXES.get(suffix.lower())
+    if (kind or not suffix) and _HTML_START.match(head):
+        return "html"
+    return kind
+
+
+def _read_document(stream: BinaryIO, head: bytes, name: str) -> bytes:
+    data = head + stream.read(_MAX_DOCUMENT_BYTES)
+    if len(data) > _MAX_DOCUMENT_BYTES:
+        raise InputError(
+            f"{name} is over {_MAX_DOCUMENT_BYTES // 10**6} MB, too large to convert "
+            "whatever max_input_bytes is. Split it, or give its text."
+        )
+    return data

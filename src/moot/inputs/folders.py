@@ -1,0 +1,95 @@
+"""Which files in a folder are read, and in what order."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from moot.inputs.text import decode, printable
+
+_Rules = list[tuple[Path, GitIgnoreSpec]]
+
+
+def walk(folder: Path, warnings: list[str]) -> Iterator[Path]:
+    """Yield the regular files that Git would not ignore, sorted by path."""
+    root = folder.resolve()
+    # A stack, not recursion: folders can nest deeper than Python's calls.
+    stack = _children(folder, root, _rules_above(root))
+    while stack:
+        path, real, rules = stack.pop()
+        if path.is_symlink():
+            target = Path(os.path.realpath(path))
+            if _readable_target(target, root, rules):
+                yield path
+            else:
+                warnings.append(
+                    f"Skipped {printable(str(path))}: it links to a folder, "
+                    "or to a file that is missing, ignored or outside the folder."
+                )
+        elif path.is_dir():
+            stack += _children(path, real, rules)
+        elif path.is_file():
+            yield path
+        else:
+            warnings.append(f"Skipped {printable(str(path))}: it is not a regular file.")
+
+
+def _children(folder: Path, real: Path, inherited: _Rules) -> list[tuple[Path, Path, _Rules]]:
+    rules = inherited + _rules_in(real)
+    return [
+        (path, real / path.name, rules)
+        for path in sorted(folder.iterdir(), reverse=True)
+        if not _ignored(real / path.name, rules)
+    ]
+
+
+def _readable_target(target: Path, root: Path, rules: _Rules) -> bool:
+    """A link must not be a way to a file that the walk itself would leave alone."""
+    if not (target.is_relative_to(root) and target.is_file()):
+        return False
+    rules, step = [rule for rule in rules if rule[0] in root.parents], root
+    for part in target.relative_to(root).parts:
+        rules += _rules_in(step)
+        step /= part
+        if _ignored(step, rules):
+            return False
+    return True
+
+
+def _ignored(path: Path, rules: _Rules) -> bool:
+    if path.name == ".git":
+        return True
+    slash = "/" if path.is_dir() else ""
+    for base, spec in reversed(rules):
+        verdict = spec.check_file(path.relative_to(base).as_posix() + slash).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+def _rules_above(root: Path) -> _Rules:
+    """The rules between the repository's top and this folder, outermost first."""
+    top = next((path for path in (root, *root.parents) if (path / ".git").exists()), root)
+    above = [path for path in reversed(root.parents) if path.is_relative_to(top)]
+    rules = [rule for path in above for rule in _rules_in(path)]
+    # Naming an ignored folder asks for it, and the rule that ignores it would hide all it holds.
+    return [] if _ignored(root, rules) else rules
+
+
+def _rules_in(folder: Path) -> _Rules:
+    file = folder / ".gitignore"
+    if file.is_symlink() or not file.is_file():
+        return []
+    text, _ = decode(file.read_bytes(), printable(str(file)))
+    return [(folder, GitIgnoreSpec.from_lines(filter(_valid, text.split("\n"))))]
+
+
+def _valid(pattern: str) -> bool:
+    """Git passes over a malformed pattern, where pathspec raises."""
+    try:
+        GitIgnoreSpec.from_lines([pattern])
+    except (ValueError, re.error):
+        return False
+    return True

@@ -1,0 +1,141 @@
+"""Finds secrets in text and puts a marker in their place.
+
+Masking hides text from the judges, so each rule takes the value alone and refuses what could be
+code. Every repeat in a pattern is bounded or consumes what it scans, which keeps the time linear.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+
+from moot.inputs.secret_values import Span, is_placeholder, named_values
+
+# Each is a kind, the literal prefixes that announce it, and the pattern of what follows them.
+_TOKENS = [
+    ("AWS access key", "AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}\b"),
+    ("Anthropic API key", "sk-ant-", r"[\w-]{16,}"),
+    ("OpenRouter API key", "sk-or-", r"[\w-]{20,}"),
+    ("OpenAI API key", "sk-proj- sk-svcacct- sk-admin-", r"[\w-]{16,}"),
+    ("API key", "sk- gsk_ xai- pplx- nvapi- r8_ tvly-", r"(?:[a-z]{1,10}-){0,2}[^\W_]{16}[\w-]*"),
+    ("Google API key", "AIza", r"[\w-]{30,}"),
+    ("Google OAuth secret", "ya29. GOCSPX-", r"[\w-]{20,}(?:\.[\w-]{20,})*"),
+    ("GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"\w{20,}"),
+    ("GitLab token", "glpat- glrt- gldt- glptt-", r"[\w-]{20,}"),
+    ("Slack token", "xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- xapp-", r"\d[\w-]{9,}"),
+    ("Slack webhook", "hooks.slack.com/services/", r"[\w/]{20,}"),
+    ("Discord webhook", "discord.com/api/webhooks/", r"\d{10,25}/[\w-]{20,}"),
+    ("Stripe key", "sk_live_ sk_test_ rk_live_ rk_test_ whsec_", r"[^\W_]{16,}"),
+    ("Hugging Face token", "hf_", r"[^\W_]{30,}"),
+    ("npm token", "npm_", r"[^\W_]{30,}"),
+    ("PyPI token", "pypi-AgE", r"[\w-]{30,}"),
+    ("SendGrid key", "SG.", r"[\w-]{16,64}\.[\w-]{16,}"),
+    ("DigitalOcean token", "dop_v1_ doo_v1_", r"[0-9a-f]{40,}"),
+    ("Docker token", "dckr_pat_", r"[\w-]{20,}"),
+    ("Shopify token", "shpat_ shpss_ shpca_", r"[0-9a-f]{32,}"),
+    ("Vault token", "hvs. hvb.", r"(?=[\w-]{0,40}\d)[\w-]{24,}"),
+    ("private key", "AGE-SECRET-KEY-", r"[A-Z0-9]{40,}"),
+    ("JWT", "eyJ", r"(?<!-eyJ)[\w-]{8,}+\.[\w-]{2,}+\.[\w-]*(?:\.[\w-]{16,}){0,2}"),
+]
+_KINDS = {prefix: kind for kind, prefixes, _ in _TOKENS for prefix in prefixes.split()}
+_TOKEN = re.compile(
+    # A token may also follow an escape, as in "\n" inside JSON or "%3D" inside a URL.
+    r"(?:\b|(?<=\\[nrt])|(?<=%3D)|(?<=%20))(?:"
+    + "|".join(
+        f"(?:{'|'.join(map(re.escape, prefixes.split()))}){rest}" for _, prefixes, rest in _TOKENS
+    )
+    + ")",
+    re.ASCII,
+)
+_FILLER = re.compile(r"(?:[xX]{8}|\b(?:your|YOUR)[_-]|_(?:your|YOUR)_|[_-](?:here|HERE)$)")
+
+# What may stand between a key's lines: diff signs, comment signs, quotes and escaped newlines.
+_GAP = r"""(?:\\{1,2}[nr]|//(?= )|(?!-----(?:END|BEGIN))[-+\s"'>#*,\\]){0,200}+"""
+_HEADER = r"(?:Proc-Type: 4,ENCRYPTED|DEK-Info: [\w-]{1,20},\w{1,32}|Version: \w{1,12} v?[\d.]+)"
+_BASE64 = r"[A-Za-z0-9+/=]"
+_LABEL = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+# Paths and words use base64's alphabet too, but seldom have a capital inside them.
+_KEY_LINE = rf"(?={_BASE64}{{0,62}}[A-Za-z0-9][A-Z]){_BASE64}"
+_PRIVATE_KEY = re.compile(
+    rf"-----BEGIN {_LABEL}(?:{_GAP}{_HEADER}){{0,3}}+(?:"
+    rf"(?:{_GAP}{_BASE64}{{16,}}+(?:\.\.\.)?)*+"
+    rf"(?:{_GAP}{_BASE64}{{1,15}}+(?:\.\.\.)?)?(?:{_GAP}={_BASE64}{{4}})?"
+    rf"(?<!-){_GAP}-----END {_LABEL}"
+    rf"|(?:{_GAP}{_KEY_LINE}{{32,}}+(?![(._]))++)"
+)
+_URL_PASSWORD = re.compile(r"://[^\s:/?#\"'<>]{0,128}+:([^\s/\"'<>`]{1,256})@(?=[\w\[$<{])")
+_AUTHORIZATION = re.compile(
+    r"""(?:authorization["'\]]{0,2}[ \t]{0,8}[:=,][ \t]{0,8}["']?"""
+    r"(?:(?P<scheme>basic|bearer|token|bot|apikey) {1,8})?|\bbearer {1,8})"
+    r"(?P<value>[\w.~+/-]{7,}[\w~+/-]=*)",
+    re.IGNORECASE | re.ASCII,
+)
+_CURL_USER = re.compile(r"""curl [^\n]{0,200}?(?:-u|--user) ["']?[\w.@-]{1,64}:([^\s"'`;|&]+)""")
+_WORDS = re.compile(r"[A-Za-z][a-z]*(?:[-_.][A-Za-z][a-z]*)*|[A-Z_]+")
+
+_SECRET_FILE = re.compile(
+    r"\.env(?:[._-].*|rc|~)?|.+\.env|[._]netrc|\.(?:pgpass|pypirc|npmrc|htpasswd|git-credentials)"
+    r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|.+\.(?:p12|pfx|ppk|jks|keystore)"
+)
+# Templates and source files are there to be reviewed; values in them are still masked.
+_NOT_SECRET = {".example", ".sample", ".template", ".dist", ".py", ".js", ".ts", ".sh", ".md"}
+
+
+def mask(text: str, known: Iterable[str] = ()) -> tuple[str, list[str]]:
+    """Return the text with markers for its secrets, and the kind of each, in order.
+
+    `known` are literal keys that go wherever they stand.
+    """
+    parts: list[str] = []
+    kinds: list[str] = []
+    done = 0
+    # The sort is stable, so of two rules that start together the more specific gives the kind.
+    for start, end, kind in sorted(_find(text, known), key=lambda span: span[0]):
+        if start >= done:
+            parts += [text[done:start], f"[masked: {kind}]"]
+            kinds.append(kind)
+        done = max(done, end)
+    return "".join([*parts, text[done:]]), kinds
+
+
+def is_secret_file(path: PurePath) -> bool:
+    """Whether files of this name exist to hold secrets."""
+    if path.parts[-2:] == (".aws", "credentials"):
+        return True
+    return path.suffix not in _NOT_SECRET and bool(_SECRET_FILE.fullmatch(path.name.lower()))
+
+
+def is_private_key(text: str) -> bool:
+    """Whether the text is a key and no more: code must not get withheld by starting with one."""
+    key = _PRIVATE_KEY.fullmatch(text.strip())
+    return key is not None
+
+
+def _find(text: str, known: Iterable[str]) -> Iterator[Span]:
+    for match in _TOKEN.finditer(text):
+        if not _FILLER.search(match[0]):
+            kind = next(kind for prefix, kind in _KINDS.items() if match[0].startswith(prefix))
+            yield *match.span(), kind
+    for match in _PRIVATE_KEY.finditer(text):
+        yield *match.span(), "private key"
+    for key in filter(None, map(str.strip, known)):
+        for match in re.finditer(re.escape(key), text):
+            yield *match.span(), "API key"
+    for pattern in (_URL_PASSWORD, _CURL_USER):
+        for match in pattern.finditer(text):
+            if not is_placeholder(match[1]):
+                yield *match.span(1), "password"
+    yield from _authorizations(text)
+    yield from named_values(text)
+
+
+def _authorizations(text: str) -> Iterator[Span]:
+    for match in _AUTHORIZATION.finditer(text):
+        value = match["value"]
+        if is_placeholder(value) or text.startswith(("(", "["), match.end()):
+            continue
+        if match["scheme"]:
+            secret = len(value) >= 16 or not _WORDS.fullmatch(value)
+        else:
+            secret = len(value) >= 12 and any(char.isdigit() for char in value)
+        if secret:
+            yield *match.span("value"), "authorization token"

@@ -1,0 +1,55 @@
+"""Bytes into text."""
+
+import codecs
+import re
+
+from moot.errors import InputError
+
+# UTF-32 comes first because its little-endian mark begins with UTF-16's.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "UTF-32",
+    codecs.BOM_UTF32_BE: "UTF-32",
+    codecs.BOM_UTF16_LE: "UTF-16",
+    codecs.BOM_UTF16_BE: "UTF-16",
+}
+WIDE_MARKS = tuple(_MARKS)
+
+# Bell, backspace, end-of-file and escape are missing here, since logs and old files hold them.
+_CONTROLS = bytes([*range(1, 7), *range(14, 26)])
+_MAX_CONTROL_SHARE = 0.02
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def decode(data: bytes, name: str) -> tuple[str, list[str]]:
+    """Return the text, with every line ending as a line feed, and any warnings."""
+    warnings = []
+    encoding = next((_MARKS[mark] for mark in _MARKS if data.startswith(mark)), None)
+    try:
+        text = data.decode(encoding or "utf-8-sig")
+    except UnicodeDecodeError as error:
+        if encoding or data.startswith(codecs.BOM_UTF8):
+            raise InputError(
+                f"{name} is damaged: it is marked as {encoding or 'UTF-8'} but is not. "
+                "Save it again as UTF-8."
+            ) from error
+        text = data.decode("cp1252", errors="replace")
+        warnings.append(f"{name} is not UTF-8, so it was read as Windows-1252.")
+    refuse_binary(text.encode() if encoding else data, name)
+    return text.replace("\r\n", "\n").replace("\r", "\n"), warnings
+
+
+def refuse_binary(data: bytes, name: str) -> None:
+    """Raise unless these bytes could be text in an encoding that extends ASCII."""
+    controls = len(data) - len(data.translate(None, _CONTROLS))
+    if b"\0" in data or controls > max(1, len(data) * _MAX_CONTROL_SHARE):
+        raise InputError(f"{name} is binary. Give UTF-8 text, PDF, DOCX, XLSX or HTML instead.")
+
+
+def clean(text: str) -> str:
+    """Replace what databases and JSON cannot hold, NUL and lone surrogates, with U+FFFD."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def printable(name: str) -> str:
+    """Make a file's name safe for a one-line message: it may hold any byte."""
+    return "".join(char if char.isprintable() else "\ufffd" for char in name)
