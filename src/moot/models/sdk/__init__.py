@@ -1,0 +1,1 @@
+"""The providers' SDKs, set up to make exactly one attempt. Importing these modules is slow."""

@@ -1,0 +1,27 @@
+"""Anthropic's Messages API."""
+
+from anthropic import AsyncAnthropic
+from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.providers.anthropic import AnthropicProvider
+
+from moot.models.sdk.client import Client
+from moot.models.sdk.responses import CheckedHttpClient
+
+_DEFAULTS = {"id": "", "model": "", "usage": {"input_tokens": 0, "output_tokens": 0}}
+
+
+def connect(base_url: str | None, api_key: str | None) -> Client:
+    # Given no key, the SDK would send whatever credentials it finds to this address.
+    key = api_key or "none"
+    sdk = AsyncAnthropic(
+        api_key=key,
+        # The SDK adds /v1 itself.
+        base_url=(base_url or "https://api.anthropic.com").rstrip("/").removesuffix("/v1"),
+        http_client=CheckedHttpClient(_DEFAULTS),
+        # The version and key header that gateways know too. Later versions take no temperature.
+        default_headers={"anthropic-version": "2023-06-01", "x-api-key": key},
+        max_retries=0,
+        timeout=None,
+    )
+    provider = AnthropicProvider(anthropic_client=sdk)
+    return Client(lambda name: AnthropicModel(name, provider=provider), sdk.close)

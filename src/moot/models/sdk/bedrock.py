@@ -1,0 +1,79 @@
+"""Amazon Bedrock's Converse API."""
+
+import asyncio
+import os
+from typing import Any
+
+import botocore.session
+from botocore import UNSIGNED
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, NoRegionError
+from pydantic_ai.models.bedrock import BedrockConverseModel
+from pydantic_ai.providers.bedrock import BedrockProvider
+
+from moot.errors import SettingsError
+from moot.models.sdk.client import Client
+from moot.models.sdk.responses import checked_body
+
+_DEFAULTS = {"usage": {"inputTokens": 0, "outputTokens": 0, "totalTokens": 0}}
+# Moot's deadline ends a call. This only frees the thread that an abandoned call leaves behind.
+_SOCKET_TIMEOUT = 24 * 60 * 60
+
+
+def connect(base_url: str | None, api_key: str | None) -> Client:
+    """`api_key` is a Bedrock API key; without one, calls are signed with AWS credentials."""
+    try:
+        sdk = _runtime_client(base_url, api_key)
+    except NoRegionError:
+        raise SettingsError("Bedrock needs a region. Set AWS_REGION.") from None
+    except BotoCoreError as error:
+        raise SettingsError(f"Bedrock cannot be used: {error}. Check your AWS settings.") from None
+    sdk.meta.events.register("before-parse.bedrock-runtime.Converse", _check)
+    provider = BedrockProvider(bedrock_client=sdk)
+    return Client(
+        lambda name: BedrockConverseModel(name, provider=provider),
+        lambda: asyncio.to_thread(sdk.close),
+    )
+
+
+def _runtime_client(base_url: str | None, api_key: str | None) -> Any:
+    session = botocore.session.Session()
+    # The "auto" mode asks the instance metadata address for a region.
+    session.set_config_variable("defaults_mode", "legacy")
+    if api_key is None:
+        _require_credentials(session)
+    sdk = session.create_client(
+        "bedrock-runtime",
+        region_name=os.environ.get("AWS_REGION") or None,
+        endpoint_url=base_url,
+        config=Config(
+            signature_version="v4" if api_key is None else UNSIGNED,
+            retries={"total_max_attempts": 1},
+            connect_timeout=_SOCKET_TIMEOUT,
+            read_timeout=_SOCKET_TIMEOUT,
+            max_pool_connections=40,
+        ),
+    )
+    if api_key is not None:
+        sdk.meta.events.register(
+            "before-send.bedrock-runtime",
+            lambda request, **_: request.headers.update(Authorization=f"Bearer {api_key}"),
+        )
+    return sdk
+
+
+def _require_credentials(session: botocore.session.Session) -> None:
+    """Look for credentials, asking the instance metadata address only if the user said to."""
+    if os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "false":
+        session.get_component("credential_provider").remove("iam-role")
+    if session.get_credentials() is None:
+        raise SettingsError(
+            "Bedrock found no credentials. Set AWS_BEARER_TOKEN_BEDROCK, AWS_PROFILE or an access "
+            "key; for an EC2 instance's role, set AWS_EC2_METADATA_DISABLED=false."
+        )
+
+
+def _check(response_dict: dict[str, Any], **_: object) -> None:
+    response_dict["body"] = checked_body(
+        response_dict["status_code"], response_dict["headers"], response_dict["body"], _DEFAULTS
+    )

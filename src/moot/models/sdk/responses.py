@@ -1,0 +1,54 @@
+"""A check of each HTTP response before an SDK reads it.
+
+The SDKs rewrite error bodies, take an error inside a 200 for an empty answer, and crash when
+a gateway leaves out usage.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import httpx2
+
+from moot.models.backend import CallError, HttpError
+
+
+def checked_body(
+    status: int, headers: Mapping[str, str], body: bytes, defaults: Mapping[str, Any]
+) -> bytes:
+    """The body of a successful response, with `defaults` for the fields that it lacks."""
+    text = body.decode(errors="replace")
+    if status != 200:
+        raise HttpError(status, text, headers.get("retry-after"))
+    try:
+        data = json.loads(text)
+    except ValueError:
+        data = None
+    if not isinstance(data, dict):
+        raise CallError(
+            "server_error",
+            "The response is not a JSON object. Check the provider's address.",
+            transient=True,
+        )
+    if data.get("error"):
+        raise HttpError(status, text, headers.get("retry-after"))
+    present = {name: value for name, value in data.items() if value is not None}
+    return json.dumps({**defaults, **present}).encode()
+
+
+class CheckedHttpClient(httpx2.AsyncClient):
+    """Has no timeout or connection limit, as both are kept above it, and follows no redirect."""
+
+    def __init__(self, defaults: Mapping[str, Any]) -> None:
+        super().__init__(timeout=None, limits=httpx2.Limits(max_connections=None))
+        self._defaults = defaults
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        # A redirect would take the prompt and the key to a host that the user never named.
+        response = await super().send(request, follow_redirects=False)
+        body = checked_body(
+            response.status_code, response.headers, response.content, self._defaults
+        )
+        return httpx2.Response(
+            200, headers={"content-type": "application/json"}, content=body, request=request
+        )
