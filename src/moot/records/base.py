@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from secrets import token_hex
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 SCHEMA_VERSION = 1
 
@@ -46,6 +46,12 @@ FailureKind = Literal[
     "interrupted",
     "exception",
 ]
+
+_STATUS_AFTER: dict[str, Status] = {
+    "approve": "approved",
+    "reject": "rejected",
+    "answer": "decided",
+}
 
 
 def now() -> datetime:
@@ -115,3 +121,9 @@ class Record(Data):
     audit_hash: str | None = None
     reviews: list[Review] = []
     truth: str | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def effective_status(self) -> Status:
+        """The status once people have had their say. The latest review stands."""
+        return _STATUS_AFTER[self.reviews[-1].decision] if self.reviews else self.status

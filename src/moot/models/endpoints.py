@@ -1,0 +1,85 @@
+"""One endpoint for each provider: its back end, its limits and what was learned about it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from moot.errors import needs_extra
+from moot.models.backend import Backend, Dialect, Request
+from moot.settings.providers import Connection, connection
+from moot.settings.schema import Settings
+
+
+@dataclass
+class Endpoint:
+    backend: Backend
+    max_concurrency: int = 64
+    requests_per_minute: float | None = None
+    key_variable: str | None = None
+    dialects: dict[tuple[str, str], Dialect] = field(default_factory=dict)
+    """By model and schema, where the default was refused."""
+
+    def __post_init__(self) -> None:
+        self._slots = asyncio.Semaphore(self.max_concurrency)
+        self._next_start = 0.0
+
+    @asynccontextmanager
+    async def turn(self, request: Request) -> AsyncIterator[None]:
+        """Queue for a slot and for the rate limit, then hold the slot."""
+        async with self._slots, self.backend.admit(request):
+            if self.requests_per_minute:
+                now = asyncio.get_running_loop().time()
+                start = max(now, self._next_start)
+                self._next_start = start + 60 / self.requests_per_minute
+                await asyncio.sleep(start - now)
+            yield
+
+
+class Endpoints:
+    """Makes endpoints when their models are first wanted, so an unused provider costs nothing."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._made: dict[str, Endpoint] = {}
+        self.keys: set[str] = set()
+        """The keys in use, to be kept out of every prompt, record and message."""
+
+    def of(self, model: str) -> Endpoint:
+        provider, _, name = model.partition(":")
+        key = model if provider == "local" else provider
+        if key not in self._made:
+            self._made[key] = _embedded(name) if provider == "local" else self._remote(provider)
+        return self._made[key]
+
+    async def close(self) -> None:
+        made, self._made = self._made, {}
+        for endpoint in made.values():
+            await endpoint.backend.close()
+
+    def _remote(self, provider: str) -> Endpoint:
+        found = connection(provider, self._settings)
+        if found.api_key:
+            self.keys.add(found.api_key)
+        return Endpoint(
+            _network_backend(found),
+            found.max_concurrency,
+            found.requests_per_minute,
+            found.key_variable,
+        )
+
+
+def _embedded(name: str) -> Endpoint:
+    with needs_extra("local", "The embedded model"):
+        from moot.models.local import LocalBackend
+    return Endpoint(LocalBackend(name))
+
+
+def _network_backend(found: Connection) -> Backend:
+    if found.api == "openai":
+        from moot.models.openai import OpenAIBackend
+
+        return OpenAIBackend(found.base_url or "", found.api_key)
+    with needs_extra("providers", f"The {found.api} provider"):
+        from moot.models.native import NativeBackend
+    return NativeBackend(found.api, found.base_url, found.api_key)

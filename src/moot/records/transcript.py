@@ -1,0 +1,46 @@
+"""Every prompt and raw reply of one deliberation."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from moot.records.base import Data
+
+
+class Call(Data):
+    """One attempt to get an answer from a seat."""
+
+    specialist: str
+    model: str
+    stage: str
+    prompt: list[str]
+    """The system message, then the parts of the user's message."""
+    reply: str | None = None
+    error: str | None = None
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cost_usd: float | None = 0.0
+    latency_ms: int = 0
+
+
+@dataclass
+class Transcript:
+    settings: dict[str, Any]
+    calls: list[Call] = field(default_factory=list)
+
+    def pack(self) -> dict[str, Any]:
+        """The stored form, in which calls refer by index to the prompt parts that they share."""
+        index: dict[str, int] = {}
+        calls = [
+            vars(call) | {"prompt": [index.setdefault(part, len(index)) for part in call.prompt]}
+            for call in self.calls
+        ]
+        return {"settings": self.settings, "texts": list(index), "calls": calls}
+
+    @classmethod
+    def unpack(cls, packed: dict[str, Any]) -> "Transcript":
+        texts = packed["texts"]
+        calls = [
+            Call(**call | {"prompt": [texts[at] for at in call["prompt"]]})
+            for call in packed["calls"]
+        ]
+        return cls(packed["settings"], calls)

@@ -1,0 +1,39 @@
+"""The result of a vote."""
+
+from pydantic import computed_field
+
+from moot.records.base import Data, Record
+
+
+class Ballot(Data):
+    """What one seat said."""
+
+    specialist: str
+    model: str
+    position: str
+    confidence: float | None = None
+    reasoning: str = ""
+    concern_flags: list[str] = []
+
+
+class VoteResult(Record):
+    kind: str = "vote"
+    options: list[str] = []
+    safety: bool = False
+    gate: bool = False
+    supersedes: str | None = None
+    """The earlier gate vote whose ballots this one keeps."""
+    outcome: str | None = None
+    tally: dict[str, int] = {}
+    confidence: float | None = None
+    dissent_score: float | None = None
+    dissenting_specialists: list[str] = []
+    unanimous: bool = False
+    alert: bool = False
+    individual_votes: list[Ballot] = []
+    reasoning_hash: str = ""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def vote_id(self) -> str:
+        return self.id

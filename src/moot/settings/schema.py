@@ -1,0 +1,189 @@
+"""The settings file, as types. Unknown keys are errors."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
+
+from moot.errors import SettingsError
+from moot.settings.specialists import SPECIALISTS
+
+Api = Literal["openai", "anthropic", "google", "bedrock"]
+Role = Literal["chair", "planner", "dissenter", "arbiter", "researcher"]
+
+
+def check_model(model: str) -> str:
+    provider, _, name = model.partition(":")
+    if not provider or not name.strip():
+        raise ValueError(f"'{model}' is not provider:name, such as ollama:qwen3 or local:my.gguf")
+    return model
+
+
+def _check_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("must be a URL that starts with http:// or https://")
+    return url
+
+
+def _check_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name):
+        raise ValueError("must be the name of an environment variable, not the key itself")
+    return name
+
+
+ModelName = Annotated[str, AfterValidator(check_model)]
+Url = Annotated[str, AfterValidator(_check_url)]
+VariableName = Annotated[str, AfterValidator(_check_variable)]
+Words = Annotated[str, Field(min_length=1)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        str_strip_whitespace=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+
+def explain(error: ValidationError) -> str:
+    """The problems in one line, by key. Values are left out, as one may be a misplaced secret."""
+    problems = []
+    for item in error.errors():
+        key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in item["loc"])
+        problem = item["msg"].removeprefix("Value error, ")
+        if item["type"] == "extra_forbidden":
+            problem = "unknown setting; remove it or check its spelling"
+        problems.append(f"{key.lstrip('.')}: {problem}" if key else problem)
+    return "; ".join(problems) + "."
+
+
+class Provider(Table):
+    api: Api | None = None
+    base_url: Url | None = None
+    api_key_env: VariableName | None = None
+    max_concurrency: int = Field(64, ge=1)
+    requests_per_minute: float | None = Field(None, gt=0)
+
+    @field_serializer("base_url")
+    def _without_credentials(self, url: str | None) -> str | None:
+        return url and public_url(url)
+
+
+def public_url(url: str) -> str:
+    """A URL without the parts that can hold a secret."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+class Prices(Table):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class Seat(Table):
+    """One member of the council: a model with a lens, or a plain function."""
+
+    name: Words
+    model: ModelName | None = None
+    function: Callable[..., Any] | None = Field(None, exclude=True)
+    lens: Words | None = None
+    flag: Words | None = None
+    veto: bool = False
+    weight: float = Field(1, gt=0)
+    temperature: float | None = Field(None, ge=0, le=2)
+    max_tokens: int | None = Field(None, ge=1)
+    context_tokens: int | None = Field(None, ge=1)
+    prices: Prices | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inherit_from_specialist(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            for name, specialist in SPECIALISTS.items():
+                if name.casefold() == str(given.get("name", "")).strip().casefold():
+                    return specialist._asdict() | given
+        return given
+
+    @property
+    def model_name(self) -> str:
+        """What records show as this seat's model."""
+        if self.function is not None:
+            return f"function:{getattr(self.function, '__name__', type(self.function).__name__)}"
+        return self.model or ""
+
+
+class Rule(Table):
+    match: Words
+    action: Literal["block", "review"]
+    scope: Literal["all", "question"] = "all"
+
+    @field_validator("match")
+    @classmethod
+    def _is_a_pattern(cls, pattern: str) -> str:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"not a regular expression ({error})") from None
+        return pattern
+
+
+class Policy(Table):
+    threshold: float = Field(0.5, ge=0.5, lt=1)
+    alert_above: float = Field(0.6, ge=0, le=1)
+    review_on_alert: bool = False
+    safety_terms: tuple[Words, ...] = (
+        "security",
+        "safety",
+        "production",
+        "password",
+        "credentials",
+        "delete",
+        "payment",
+        "privacy",
+        "medical",
+    )
+    rules: tuple[Rule, ...] = ()
+
+
+class Settings(Table):
+    model: ModelName | None = None
+    timeout: float = Field(120, gt=0)
+    max_input_bytes: int = Field(1_000_000, ge=1)
+    providers: dict[str, Provider] = {}
+    seats: tuple[Seat, ...] = ()
+    roles: dict[Role, ModelName] = {}
+    policy: Policy = Field(default_factory=Policy)
+
+    @model_validator(mode="after")
+    def _names_are_distinct(self) -> Self:
+        names = [seat.name.casefold() for seat in self.seats]
+        for seat in self.seats:
+            if names.count(seat.name.casefold()) > 1:
+                raise ValueError(f"two seats are named '{seat.name}'; give each its own name")
+        if "local" in self.providers:
+            raise ValueError("'local' names the embedded model; give that provider another name")
+        return self
+
+    @classmethod
+    def checked(cls, values: dict[str, Any], source: str) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise SettingsError(f"{source}: {explain(error)}") from None

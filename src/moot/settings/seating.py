@@ -1,0 +1,82 @@
+"""Who sits on the council, and on which model, once settings and arguments are combined."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from moot.errors import SettingsError
+from moot.settings.schema import Role, Seat, Settings, check_model
+from moot.settings.specialists import SPECIALISTS
+
+EMBEDDED_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+@dataclass(frozen=True)
+class Seating:
+    seats: tuple[Seat, ...]
+    """Each has a model or a function."""
+    roles: dict[Role, str]
+    default_model: str | None
+    fallback: bool
+    """No model was named anywhere, so the embedded one stands in."""
+
+    def role(self, role: Role) -> Seat:
+        model = self.roles.get(role, self.default_model)
+        if model is None:
+            raise SettingsError(f"The {role} needs a model. Set `model`, or `{role}` in [roles].")
+        return _plain_seat(role, model, self.seats)
+
+
+def seat_council(settings: Settings, models: Sequence[str] = ()) -> Seating:
+    """`models` overrides the settings: one moves everybody to it, several make a seat each."""
+    try:
+        models = [check_model(model.strip()) for model in models]
+    except ValueError as error:
+        raise SettingsError(f"The model {error}.") from None
+    seats = settings.seats or tuple(Seat(name=name) for name in SPECIALISTS)
+    seats = tuple(_on_model(seat, seat.model or settings.model) for seat in seats)
+    if len(models) == 1:
+        moved = tuple(_on_model(seat, models[0]) for seat in seats)
+        return Seating(moved, {}, models[0], fallback=False)
+    if models:
+        names = _distinct(models)
+        plain = tuple(_plain_seat(*pair, seats) for pair in zip(names, models, strict=True))
+        return Seating(plain, settings.roles, settings.model or models[0], fallback=False)
+    first = settings.model or next((seat.model for seat in seats if seat.model), None)
+    unseated = [seat.name for seat in seats if not seat.model and not seat.function]
+    if not unseated:
+        return Seating(seats, settings.roles, first, fallback=False)
+    if first or settings.roles:
+        raise SettingsError(
+            f"Seat '{unseated[0]}' has no model. Give it one, or set `model` for all seats."
+        )
+    embedded = tuple(_on_model(seat, EMBEDDED_MODEL) for seat in seats)
+    return Seating(embedded, {}, EMBEDDED_MODEL, fallback=True)
+
+
+def _on_model(seat: Seat, model: str | None) -> Seat:
+    if seat.function is not None or seat.model == model:
+        return seat
+    # A price and a context size describe the model that the seat is leaving.
+    stale = {"prices": None, "context_tokens": None} if seat.model else {}
+    return seat.model_copy(update={"model": model, **stale})
+
+
+def _plain_seat(name: str, model: str, configured: Sequence[Seat]) -> Seat:
+    """A seat with no lens, which knows what the configured seats know about its model."""
+    twins = [seat for seat in configured if seat.model == model]
+    return Seat(
+        name=name,
+        model=model,
+        prices=next((seat.prices for seat in twins if seat.prices), None),
+        context_tokens=next((seat.context_tokens for seat in twins if seat.context_tokens), None),
+    )
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    result = []
+    for name in names:
+        seen[name] += 1
+        result.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return result
