@@ -6,9 +6,10 @@ code. Every repeat in a pattern is bounded or consumes what it scans, which keep
 
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import PurePath
 
-from moot.inputs.secret_values import Span, is_placeholder, named_values
+from moot.inputs.secret_files import secret_files_in_diff
+from moot.inputs.secret_spans import Span, lazy
+from moot.inputs.secret_values import is_placeholder, named_values
 
 # Each is a kind, the literal prefixes that announce it, and the pattern of what follows them.
 _TOKENS = [
@@ -36,17 +37,9 @@ _TOKENS = [
     ("private key", "AGE-SECRET-KEY-", r"[A-Z0-9]{40,}"),
     ("JWT", "eyJ", r"(?<!-eyJ)[\w-]{8,}+\.[\w-]{2,}+\.[\w-]*(?:\.[\w-]{16,}){0,2}"),
 ]
-_KINDS = {prefix: kind for kind, prefixes, _ in _TOKENS for prefix in prefixes.split()}
-_TOKEN = re.compile(
-    # A token may also follow an escape, as in "\n" inside JSON or "%3D" inside a URL.
-    r"(?:\b|(?<=\\[nrt])|(?<=%3D)|(?<=%20))(?:"
-    + "|".join(
-        f"(?:{'|'.join(map(re.escape, prefixes.split()))}){rest}" for _, prefixes, rest in _TOKENS
-    )
-    + ")",
-    re.ASCII,
-)
-_FILLER = re.compile(r"(?:[xX]{8}|\b(?:your|YOUR)[_-]|_(?:your|YOUR)_|[_-](?:here|HERE)$)")
+# A token may also follow an escape, as in "\n" inside JSON or "%3D" inside a URL.
+_TOKEN_START = r"(?:\b|(?<=\\[nrt])|(?<=%3D)|(?<=%20))"
+_FILLER = lazy(r"(?:[xX]{8}|\b(?:your|YOUR)[_-]|_(?:your|YOUR)_|[_-](?:here|HERE)$)")
 
 # What may stand between a key's lines: diff signs, comment signs, quotes and escaped newlines.
 _GAP = r"""(?:\\{1,2}[nr]|//(?= )|(?!-----(?:END|BEGIN))[-+\s"'>#*,\\]){0,200}+"""
@@ -55,29 +48,28 @@ _BASE64 = r"[A-Za-z0-9+/=]"
 _LABEL = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 # Paths and words use base64's alphabet too, but seldom have a capital inside them.
 _KEY_LINE = rf"(?={_BASE64}{{0,62}}[A-Za-z0-9][A-Z]){_BASE64}"
-_PRIVATE_KEY = re.compile(
+_PRIVATE_KEY = lazy(
     rf"-----BEGIN {_LABEL}(?:{_GAP}{_HEADER}){{0,3}}+(?:"
     rf"(?:{_GAP}{_BASE64}{{16,}}+(?:\.\.\.)?)*+"
     rf"(?:{_GAP}{_BASE64}{{1,15}}+(?:\.\.\.)?)?(?:{_GAP}={_BASE64}{{4}})?"
     rf"(?<!-){_GAP}-----END {_LABEL}"
     rf"|(?:{_GAP}{_KEY_LINE}{{32,}}+(?![(._]))++)"
 )
-_URL_PASSWORD = re.compile(r"://[^\s:/?#\"'<>]{0,128}+:([^\s/\"'<>`]{1,256})@(?=[\w\[$<{])")
-_AUTHORIZATION = re.compile(
+_URL_PASSWORD = lazy(r"://[^\s:/?#\"'<>]{0,128}+:([^\s/\"'<>`]{1,256})@(?=[\w\[$<{])")
+_AUTHORIZATION = lazy(
     r"""(?:authorization["'\]]{0,2}[ \t]{0,8}[:=,][ \t]{0,8}["']?"""
     r"(?:(?P<scheme>basic|bearer|token|bot|apikey) {1,8})?|\bbearer {1,8})"
     r"(?P<value>[\w.~+/-]{7,}[\w~+/-]=*)",
     re.IGNORECASE | re.ASCII,
 )
-_CURL_USER = re.compile(r"""curl [^\n]{0,200}?(?:-u|--user) ["']?[\w.@-]{1,64}:([^\s"'`;|&]+)""")
-_WORDS = re.compile(r"[A-Za-z][a-z]*(?:[-_.][A-Za-z][a-z]*)*|[A-Z_]+")
-
-_SECRET_FILE = re.compile(
-    r"\.env(?:[._-].*|rc|~)?|.+\.env|[._]netrc|\.(?:pgpass|pypirc|npmrc|htpasswd|git-credentials)"
-    r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|.+\.(?:p12|pfx|ppk|jks|keystore)"
+_CURL_USER = lazy(r"""curl [^\n]{0,200}?(?:-u|--user) ["']?[\w.@-]{1,64}:([^\s"'`;|&]+)""")
+_MYSQL = lazy(r"""mysql(?:dump|admin)? [^\n]{0,200}?(?<= )-p["']?([^\s"'`;|&]{4,})""")
+# A long random user name with no password, or the signature of a signed link.
+_URL_TOKEN = lazy(
+    r"://(?=[A-Za-z]{0,40}\d)([A-Za-z0-9]{24,256}+)(?::x-oauth-basic|:)?@"
+    r"|[?&;](?:sig|X-(?:Amz|Goog)-Signature)=([\w%+/=-]{20,})"
 )
-# Templates and source files are there to be reviewed; values in them are still masked.
-_NOT_SECRET = {".example", ".sample", ".template", ".dist", ".py", ".js", ".ts", ".sh", ".md"}
+_WORDS = lazy(r"[A-Za-z][a-z]*(?:[-_.][A-Za-z][a-z]*)*|[A-Z_]+")
 
 
 def mask(text: str, known: Iterable[str] = ()) -> tuple[str, list[str]]:
@@ -97,44 +89,56 @@ def mask(text: str, known: Iterable[str] = ()) -> tuple[str, list[str]]:
     return "".join([*parts, text[done:]]), kinds
 
 
-def is_secret_file(path: PurePath) -> bool:
-    """Whether files of this name exist to hold secrets."""
-    if path.parts[-2:] == (".aws", "credentials"):
-        return True
-    return path.suffix not in _NOT_SECRET and bool(_SECRET_FILE.fullmatch(path.name.lower()))
-
-
 def is_private_key(text: str) -> bool:
     """Whether the text is a key and no more: code must not get withheld by starting with one."""
-    key = _PRIVATE_KEY.fullmatch(text.strip())
-    return key is not None
+    return "PRIVATE KEY" in text and bool(_PRIVATE_KEY().fullmatch(text.strip()))
 
 
 def _find(text: str, known: Iterable[str]) -> Iterator[Span]:
-    for match in _TOKEN.finditer(text):
-        if not _FILLER.search(match[0]):
-            kind = next(kind for prefix, kind in _KINDS.items() if match[0].startswith(prefix))
-            yield *match.span(), kind
-    for match in _PRIVATE_KEY.finditer(text):
-        yield *match.span(), "private key"
+    """A rule runs only if the text has a word that it needs, so most are never compiled."""
+    lower = text.lower()
+    yield from _tokens(text)
+    if "PRIVATE KEY" in text:
+        for match in _PRIVATE_KEY().finditer(text):
+            yield *match.span(), "private key"
     for key in filter(None, map(str.strip, known)):
-        for match in re.finditer(re.escape(key), text):
-            yield *match.span(), "API key"
-    for pattern in (_URL_PASSWORD, _CURL_USER):
-        for match in pattern.finditer(text):
+        if key in text:
+            for match in re.finditer(re.escape(key), text):
+                yield *match.span(), "API key"
+    yield from _logins(text)
+    if "authorization" in lower or "bearer " in lower:
+        yield from _authorizations(text)
+    yield from named_values(text)
+    if "\n+++ " in text:
+        yield from secret_files_in_diff(text)
+
+
+def _tokens(text: str) -> Iterator[Span]:
+    for kind, prefixes, rest in _TOKENS:
+        for prefix in prefixes.split():
+            if prefix in text:
+                for match in re.finditer(_TOKEN_START + re.escape(prefix) + rest, text, re.ASCII):
+                    if not _FILLER().search(match[0]):
+                        yield *match.span(), kind
+
+
+def _logins(text: str) -> Iterator[Span]:
+    for hint, pattern in (("://", _URL_PASSWORD), ("curl ", _CURL_USER), ("mysql", _MYSQL)):
+        for match in pattern().finditer(text) if hint in text else ():
             if not is_placeholder(match[1]):
                 yield *match.span(1), "password"
-    yield from _authorizations(text)
-    yield from named_values(text)
+    if "://" in text:
+        for match in _URL_TOKEN().finditer(text):
+            yield *match.span(match.lastindex or 0), "token"
 
 
 def _authorizations(text: str) -> Iterator[Span]:
-    for match in _AUTHORIZATION.finditer(text):
+    for match in _AUTHORIZATION().finditer(text):
         value = match["value"]
         if is_placeholder(value) or text.startswith(("(", "["), match.end()):
             continue
         if match["scheme"]:
-            secret = len(value) >= 16 or not _WORDS.fullmatch(value)
+            secret = len(value) >= 16 or not _WORDS().fullmatch(value)
         else:
             secret = len(value) >= 12 and any(char.isdigit() for char in value)
         if secret:

@@ -1,7 +1,6 @@
 """Bytes into text."""
 
 import codecs
-import re
 
 from moot.errors import InputError
 
@@ -17,7 +16,6 @@ WIDE_MARKS = tuple(_MARKS)
 # Bell, backspace, end-of-file and escape are missing here, since logs and old files hold them.
 _CONTROLS = bytes([*range(1, 7), *range(14, 26)])
 _MAX_CONTROL_SHARE = 0.02
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def decode(data: bytes, name: str) -> tuple[str, list[str]]:
@@ -43,11 +41,6 @@ def refuse_binary(data: bytes, name: str) -> None:
     controls = len(data) - len(data.translate(None, _CONTROLS))
     if b"\0" in data or controls > max(1, len(data) * _MAX_CONTROL_SHARE):
         raise InputError(f"{name} is binary. Give UTF-8 text, PDF, DOCX, XLSX or HTML instead.")
-
-
-def clean(text: str) -> str:
-    """Replace what databases and JSON cannot hold, NUL and lone surrogates, with U+FFFD."""
-    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def printable(name: str) -> str:

@@ -1,0 +1,73 @@
+"""Answers the converter's requests: a line of JSON and a file's bytes in, a line of JSON out."""
+
+import json
+import sys
+from contextlib import suppress
+
+from moot.errors import InputError, UsageError, needs_extra
+from moot.inputs.document import Budget, Page, TooLargeError
+from moot.records.text import clean
+
+_MEMORY_BYTES = 1 << 30
+
+
+def main() -> None:
+    _limit_memory()
+    replies, sys.stdout = sys.stdout, sys.stderr  # a parser that prints must not spoil a reply
+    while line := sys.stdin.buffer.readline():
+        request = json.loads(line)
+        data = sys.stdin.buffer.read(request["size"])
+        try:
+            reply = _convert(request["kind"], data, request["name"], Budget(request["room"]))
+        except UsageError as error:
+            reply = {"error": type(error).__name__, "message": str(error)}
+        print(json.dumps(reply), file=replies, flush=True)
+
+
+def _limit_memory() -> None:
+    """Where the system has no such limit, the limits on expansion and time still hold."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
+
+
+def _convert(kind: str, data: bytes, name: str, budget: Budget) -> dict[str, object]:
+    warnings: list[str] = []
+    try:
+        with needs_extra("documents", f"Reading {name}"):
+            pages = _pages(kind, data, name, budget, warnings)
+    except (UsageError, MemoryError):
+        raise
+    except Exception as error:  # parsers raise almost anything on a damaged file
+        raise InputError(f"{name} is damaged. Save it again, or give its text.") from error
+    if not any(page.text.strip() for page in pages):
+        raise InputError(f"{name} holds no text. If it is a scan, run OCR on it first.")
+    unread = [page.number for page in pages if not page.text.strip()]
+    if unread:
+        warnings.append(
+            f"{name} has no text to read on page{'s' * (len(unread) > 1)} "
+            f"{', '.join(map(str, unread))}. If it is a scan, run OCR on it."
+        )
+    read = [(page.number, clean(page.text)) for page in pages if page.text.strip()]
+    return {"pages": read, "unread_pages": unread, "warnings": warnings}
+
+
+def _pages(kind: str, data: bytes, name: str, budget: Budget, warnings: list[str]) -> list[Page]:
+    if kind == "pdf":
+        from moot.inputs.formats.pdf import read_pdf
+
+        return read_pdf(data, name, budget)
+    if kind == "html":
+        from moot.inputs.formats.web import read_html as read
+    else:
+        from moot.inputs.formats.office import read_office as read
+    room = budget.left
+    text = read(data, name, budget, warnings)
+    if len(text) > room:
+        raise TooLargeError
+    return [Page(None, text)]
+
+
+if __name__ == "__main__":
+    main()
