@@ -59,8 +59,7 @@ class Endpoints:
 
     def _remote(self, provider: str) -> Endpoint:
         found = connection(provider, self._settings)
-        if found.api_key:
-            self.keys.add(found.api_key)
+        self.keys.update(found.secrets)
         return Endpoint(
             _network_backend(found),
             found.max_concurrency,

@@ -12,9 +12,16 @@ from moot.models.backend import CallError, Dialect, HttpError
 from moot.records.base import now
 from moot.records.text import one_line
 
-_QUOTA = re.compile(r"insufficient_quota|credit balance is too low|insufficient (credits|balance)")
-_BAD_KEY = re.compile(r"api_key_invalid|api key not valid|invalid_api_key")
-_TOO_LONG = re.compile(r"context[ _](length|window|size)|prompt is too long|input token count")
+_QUOTA = re.compile(
+    r"insufficient_quota|credit balance is too low|insufficient (credits|balance)"
+    r"|spend_limit_reached|reached your specified [a-z ]*usage limits|requestsperday"
+)
+_BAD_KEY = re.compile(r"api_key_invalid|api key not valid|invalid_api_key|incorrect api key")
+_NO_MODEL = re.compile(r"model_not_found|model identifier is invalid|not a valid model")
+_TOO_LONG = re.compile(
+    r"context[ _](length|window|size)|(prompt|input) is too long|input token count"
+)
+_RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"([\d.]+)s"')
 _REFUSAL = re.compile(r"content_filter|content_policy|content management policy|invalid_prompt")
 _FORMAT = re.compile(
     r"response_?format|json[_ ]?(schema|object|mode)|schema|output_config|output_format"
@@ -28,10 +35,14 @@ def diagnose(error: HttpError, key_variable: str | None) -> CallError:
     if status == 402 or _QUOTA.search(body):
         return CallError("quota", f"the quota is spent ({said}). Add credit, or change the model.")
     if status in (401, 403) or _BAD_KEY.search(body):
-        remedy = f"Check the key in {key_variable}" if key_variable else "Set api_key_env"
+        remedy = (
+            f"Check the key in {key_variable}"
+            if key_variable
+            else "Give the provider a key with api_key_env"
+        )
         # Providers quote the key, or most of it, in this message.
         return CallError("auth", f"access was refused (HTTP {error.status}). {remedy}.")
-    if status == 404:
+    if status == 404 or (status == 400 and _NO_MODEL.search(body)):
         return CallError("not_found", f"not found ({said}). Check the model's name and base_url.")
     if status == 429:
         remedy = "Lower the provider's max_concurrency or requests_per_minute"
@@ -46,14 +57,14 @@ def diagnose(error: HttpError, key_variable: str | None) -> CallError:
     return CallError("bad_request", f"not accepted ({said}). Check the seat and its base_url.")
 
 
-def step_down(dialect: Dialect, error: HttpError) -> Dialect | None:
-    """The dialect without the parameter that a 400 names, if it names one."""
-    if _status(error) not in (400, 422):
+def step_down(dialect: Dialect, error: HttpError, temperature: float | None) -> Dialect | None:
+    """The dialect without the parameter that a 400 names, if it names one that was sent."""
+    if error.status not in (400, 422):
         return None
     body = error.body.lower()
     if dialect.token_parameter == "max_tokens" and "max_completion_tokens" in body:
         return replace(dialect, token_parameter="max_completion_tokens")
-    if dialect.temperature and "temperature" in body:
+    if dialect.temperature and temperature is not None and "temperature" in body:
         return replace(dialect, temperature=False)
     if dialect.reply_format != "prompt" and _FORMAT.search(body):
         strict = dialect.reply_format == "json_schema"
@@ -66,14 +77,16 @@ def step_down(dialect: Dialect, error: HttpError) -> Dialect | None:
 
 def retry_after(error: HttpError) -> float | None:
     """The seconds that the provider asks for, given as a number or a date."""
-    if error.retry_after is None:
+    in_body = _RETRY_DELAY.search(error.body)  # Gemini sends no header.
+    asked = error.retry_after or (in_body[1] if in_body else None)
+    if asked is None:
         return None
     try:
-        seconds = float(error.retry_after)
+        seconds = float(asked)
     except ValueError:
         try:
-            moment = parsedate_to_datetime(error.retry_after)
-        except ValueError:
+            moment = parsedate_to_datetime(asked)
+        except (ValueError, OverflowError):
             return None
         seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - now()).total_seconds()
     return max(seconds, 0) if math.isfinite(seconds) else None

@@ -2,9 +2,10 @@
 
 import asyncio
 import inspect
-import json
 from collections.abc import Awaitable, Callable
 from typing import Any
+
+from pydantic_core import to_json
 
 from moot import runtime
 from moot.models.backend import Backend, CallError, Completion, Request
@@ -31,19 +32,21 @@ class FunctionBackend(Backend):
             reply = await runtime.in_daemon_thread(lambda: self._function(self._case))
             if inspect.isawaitable(reply):
                 reply = await self._at_home(reply)
-            if isinstance(reply, str) and "{" not in reply:
-                reply = {self._decisive: reply}
-            return Completion(
-                reply if isinstance(reply, str) else json.dumps(reply), "finished", 0, 0
-            )
         except Exception as error:
             raise CallError("exception", f"its function raised {error!r}. Mend it.") from error
+        if not isinstance(reply, str) or "{" not in reply:
+            fields = {self._decisive: reply} if isinstance(reply, str) else reply
+            reply = to_json(fields, fallback=str).decode()
+        return Completion(reply, "finished", 0, 0)
 
     async def _at_home(self, pending: Awaitable[Any]) -> Any:
         """Await on the caller's loop, to which the function's own clients and locks are tied."""
 
         async def wait() -> Any:
-            return await pending
+            try:
+                return await pending
+            except SystemExit as error:  # It would stop the loop, and every other seat.
+                raise RuntimeError(repr(error)) from error
 
         if self._home is None:
             return await wait()

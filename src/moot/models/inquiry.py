@@ -35,9 +35,10 @@ class Sitting:
     budget: prices.Budget | None = None
     calls: list[Call] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    suspected_of_cutting: set[str] = field(default_factory=set)
 
     def scrub(self, text: str) -> str:
-        for key in self.keys:
+        for key in sorted(self.keys, key=len, reverse=True):
             if len(key) >= SHORTEST_KEY:
                 text = text.replace(key, "[masked: API key]")
         return clean(text)
@@ -65,6 +66,8 @@ class Inquiry(Generic[T]):
     async def answer(self) -> T:
         """Raises CallError when the seat gives none."""
         self._require_room()
+        # A function's bare "approve" is its own, even if the material holds the same.
+        material = Material() if self.seat.function else self.sitting.material
         made_room = asked_again = False
         while True:
             completion = await self._completion()
@@ -78,11 +81,13 @@ class Inquiry(Generic[T]):
                 made_room = True
                 self._max_tokens *= ROOM_AFTER_CUT_OFF
                 continue
-            answer = read_reply(completion.text, self.form, self.sitting.material)
+            answer = read_reply(completion.text, self.form, material)
             if not isinstance(answer, Unreadable):
                 return answer
             why = one_line(answer.why, 200)
-            if asked_again or self.seat.function:
+            if self.seat.function:
+                raise CallError("unreadable", f"its function's result is unusable: {why}. Mend it.")
+            if asked_again:
                 remedy = "`moot show ID --transcript` has it; a stronger model may do better"
                 raise CallError("unreadable", f"its reply could not be read: {why}. {remedy}.")
             asked_again = True
@@ -108,11 +113,10 @@ class Inquiry(Generic[T]):
             try:
                 completion = await self._attempt(dialect)
             except HttpError as error:
-                if simpler := faults.step_down(dialect, error):
+                if simpler := faults.step_down(dialect, error, self.seat.temperature):
                     dialect = simpler
                     continue
-                fault = faults.diagnose(error, self.endpoint.key_variable)
-                await self._back_off(fault, faults.retry_after(error))
+                await self._back_off(self._diagnose(error), faults.retry_after(error))
             except CallError as fault:
                 await self._back_off(fault, None)
             else:
@@ -120,6 +124,9 @@ class Inquiry(Generic[T]):
                 if dialect != Dialect():
                     self.endpoint.dialects[key] = dialect
                 return completion
+
+    def _diagnose(self, error: HttpError) -> CallError:
+        return faults.diagnose(error, self.endpoint.key_variable)
 
     async def _back_off(self, fault: CallError, asked: float | None) -> None:
         if asked is None:
@@ -151,9 +158,11 @@ class Inquiry(Generic[T]):
             started = time.monotonic()
             try:
                 completion = await self._within_deadline(request)
+            except HttpError as error:
+                error.body = self.sitting.scrub(error.body)
+                self._log(started, error=self.sitting.scrub(str(self._diagnose(error))))
+                raise
             except BaseException as error:
-                if isinstance(error, HttpError):
-                    error.body = self.sitting.scrub(error.body)
                 self._log(started, error=self.sitting.scrub(str(error) or type(error).__name__))
                 raise
             completion = replace(completion, text=self.sitting.scrub(completion.text))
@@ -193,9 +202,11 @@ class Inquiry(Generic[T]):
         """Charge the budget, notice a prompt cut short, and give the cost if it is known."""
         sent = estimate_tokens(self.prompt.text)
         reported = completion.input_tokens
-        if reported and sent > 1000 and reported < sent / 2:
+        model, suspects = self.seat.model_name, self.sitting.suspected_of_cutting
+        if reported and sent > 1000 and reported < sent / 2 and model not in suspects:
+            suspects.add(model)
             self.sitting.warnings.append(
-                f"{self.seat.model_name} reports {reported:,} prompt tokens of about {sent:,} sent, "
+                f"{model} reports {reported:,} prompt tokens of about {sent:,} sent, "
                 "so its server may have cut the prompt. Raise its context length."
             )
         cost = prices.cost(self.seat, reported, completion.output_tokens)

@@ -13,11 +13,12 @@ _DEFAULTS = {"id": "", "model": "", "usage": {"input_tokens": 0, "output_tokens"
 def connect(base_url: str | None, api_key: str | None) -> Client:
     # Given no key, the SDK would send whatever credentials it finds to this address.
     key = api_key or "none"
+    # The SDK adds /v1 itself.
+    address = (base_url or "https://api.anthropic.com").rstrip("/").removesuffix("/v1")
     sdk = AsyncAnthropic(
         api_key=key,
-        # The SDK adds /v1 itself.
-        base_url=(base_url or "https://api.anthropic.com").rstrip("/").removesuffix("/v1"),
-        http_client=CheckedHttpClient(_DEFAULTS),
+        base_url=address,
+        http_client=CheckedHttpClient(address, _DEFAULTS),
         # The version and key header that gateways know too. Later versions take no temperature.
         default_headers={"anthropic-version": "2023-06-01", "x-api-key": key},
         max_retries=0,

@@ -80,7 +80,7 @@ def _completion(response: ModelResponse) -> Completion:
     if response.finish_reason == "content_filter":
         return Completion(text, "refused", *tokens)
     if response.finish_reason == "error":
-        raise CallError("server_error", "The model stopped on an error.", transient=True)
+        raise CallError("server_error", "the model stopped on an error. Try later.", transient=True)
     return Completion(text, "finished", *tokens)
 
 
@@ -94,15 +94,17 @@ def _translated(error: Exception) -> Exception:
     if isinstance(error, exceptions.ModelConnectionError):
         return CallError(
             "connection",
-            f"The connection failed ({error.message}). Check the address, network and proxy.",
+            f"the connection failed ({error.message}). Check the address, network and proxy.",
             transient=True,
         )
     if isinstance(error, exceptions.ModelAuthenticationError):
-        return CallError("auth", f"No usable credentials ({error.message}). Sign in again.")
+        return CallError("auth", f"no usable credentials ({error.message}). Sign in again.")
     if isinstance(error, exceptions.ModelRequestRejectedError | exceptions.UserError):
-        return CallError("bad_request", f"The model cannot take this request: {error.message}")
+        return CallError(
+            "bad_request", f"not accepted ({error.message}). Check the seat's settings."
+        )
     return CallError(
         "server_error",
-        f"The response is not in the provider's format ({error}). Check the provider's address.",
+        f"the response is not in the provider's format ({error}). Check the provider's address.",
         transient=True,
     )

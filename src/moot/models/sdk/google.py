@@ -16,7 +16,7 @@ def connect(base_url: str | None, api_key: str | None) -> Client:
     root, _, version = address.rpartition("/")
     if version not in ("v1", "v1alpha", "v1beta"):
         root, version = address, "v1beta"
-    http = CheckedHttpClient({})
+    http = CheckedHttpClient(address, {})
     sdk = genai.Client(
         vertexai=False,
         # Given no key, the SDK would send the one in the environment to this address.

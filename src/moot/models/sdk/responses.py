@@ -6,11 +6,13 @@ a gateway leaves out usage.
 
 import json
 from collections.abc import Mapping
+from contextlib import aclosing
 from typing import Any
 
 import httpx2
 
-from moot.models.backend import CallError, HttpError
+from moot.models import network
+from moot.models.backend import HttpError
 
 
 def checked_body(
@@ -22,15 +24,9 @@ def checked_body(
         raise HttpError(status, text, headers.get("retry-after"))
     try:
         data = json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         data = None
-    if not isinstance(data, dict):
-        raise CallError(
-            "server_error",
-            "The response is not a JSON object. Check the provider's address.",
-            transient=True,
-        )
-    if data.get("error"):
+    if not isinstance(data, dict) or data.get("error"):
         raise HttpError(status, text, headers.get("retry-after"))
     present = {name: value for name, value in data.items() if value is not None}
     return json.dumps({**defaults, **present}).encode()
@@ -39,16 +35,25 @@ def checked_body(
 class CheckedHttpClient(httpx2.AsyncClient):
     """Has no timeout or connection limit, as both are kept above it, and follows no redirect."""
 
-    def __init__(self, defaults: Mapping[str, Any]) -> None:
-        super().__init__(timeout=None, limits=httpx2.Limits(max_connections=None))
+    def __init__(self, url: str, defaults: Mapping[str, Any]) -> None:
+        super().__init__(
+            timeout=None,
+            limits=httpx2.Limits(max_connections=None),
+            proxy=network.proxy_for(url),
+            verify=network.trust(url),
+            trust_env=False,
+        )
         self._defaults = defaults
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        # A redirect would take the prompt and the key to a host that the user never named.
-        response = await super().send(request, follow_redirects=False)
-        body = checked_body(
-            response.status_code, response.headers, response.content, self._defaults
-        )
+        try:
+            # A redirect would take the prompt and the key to a host that the user never named.
+            response = await super().send(request, stream=True, follow_redirects=False)
+            async with aclosing(response):
+                body = await network.read_body(response.aiter_bytes())
+        except (httpx2.RequestError, OSError) as error:
+            raise network.unreachable(str(request.url), error) from error
+        body = checked_body(response.status_code, response.headers, body, self._defaults)
         return httpx2.Response(
             200, headers={"content-type": "application/json"}, content=body, request=request
         )

@@ -1,0 +1,74 @@
+"""What the HTTP back ends share: the proxy, the trusted authorities and the cap on a reply."""
+
+import os
+import ssl
+import urllib.request
+from collections.abc import AsyncIterable
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from moot.errors import SettingsError
+from moot.models.backend import CallError
+from moot.settings.schema import public_url
+
+MAX_BODY_BYTES = 4_000_000
+_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+def proxy_for(url: str) -> str | None:
+    """Looked up once: the HTTP clients would do it for each call, and read .netrc too."""
+    parts = urlsplit(url)
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or urllib.request.proxy_bypass(parts.netloc.rpartition("@")[2]):
+        return None
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    if not proxy.lower().startswith(("http://", "https://")):
+        raise SettingsError(
+            f"The proxy for {parts.hostname} is not an HTTP proxy. Name one in "
+            f"{parts.scheme.upper()}_PROXY, or add the host to NO_PROXY."
+        )
+    return proxy
+
+
+def trust(url: str) -> ssl.SSLContext:
+    """The system's authorities, and those that the usual variables name."""
+    if urlsplit(url).scheme != "https":  # Loading them takes longer than a local call.
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = ssl.create_default_context()
+    for variable in _CA_VARIABLES:
+        if path := os.environ.get(variable):
+            try:
+                context.load_verify_locations(*(None, path) if Path(path).is_dir() else (path,))
+            except OSError:
+                raise SettingsError(
+                    f"{variable} names no readable certificates ({path}). Mend it, or unset it."
+                ) from None
+    return context
+
+
+async def read_body(chunks: AsyncIterable[bytes]) -> bytes:
+    body = bytearray()
+    async for chunk in chunks:
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise CallError("unreadable", "the reply ran past 4 MB. Check the model's server.")
+    return bytes(body)
+
+
+def unreachable(url: str, error: BaseException) -> CallError:
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return CallError(
+                "connection",
+                f"the certificate of {public_url(url)} is not trusted. "
+                "Point SSL_CERT_FILE at the authority that signed it.",
+            )
+        cause = cause.__cause__ or cause.__context__
+    return CallError(
+        "connection",
+        f"no answer from {public_url(url)} ({type(error).__name__}). "
+        "Check that the server is running, and that base_url and any proxy are right.",
+        transient=True,
+    )

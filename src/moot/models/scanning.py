@@ -1,0 +1,214 @@
+"""Finds the JSON objects in a reply, leaving out whatever the model only thought."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from moot.models.prompt import read_text
+
+Fields = dict[str, Any]
+
+MAX_OBJECTS = 200
+MAX_OBJECT_CHARS = 100_000
+MAX_REPAIR_CHARS = 20_000
+"""For a whole reply. Repair is slow, and every other seat waits while it runs."""
+
+_THINK_BLOCKS = [
+    *((f"<{tag}>", f"</{tag}>") for tag in ("think", "thinking", "thought", "reasoning")),
+    ("<seed:think>", "</seed:think>"),
+    ("[think]", "[/think]"),
+    ("◁think▷", "◁/think▷"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|channel|>analysis", "<|channel|>final"),
+    ("<|channel>thought", "<channel|>"),
+]
+_THINK_ENDS = {start: re.compile(re.escape(end), re.I | re.A) for start, end in _THINK_BLOCKS}
+_THINK_TAG = re.compile(
+    "|".join(re.escape(tag) for pair in _THINK_BLOCKS for tag in pair), re.I | re.A
+)
+_FIRST_KEY = r"""\s*+(?://[^\n]{0,200}\n\s*+)?(?P<key>["'“][^"'”\n]{1,80}["'”]|\w++)\s*+:"""
+_LANDMARK = re.compile(rf"{_THINK_TAG.pattern}|\{{(?={_FIRST_KEY})", re.I | re.A)
+_STRING = r'(?<!\\)"(?:[^"\\]|\\.)*+"'
+_STRING_OR_BRACE = re.compile(rf"{_STRING}|[{{}}]", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.DOTALL)
+_QUOTED = rf"""{_STRING}|'[^'\n]*+'"""
+_NUMBER = r"""-?\d[\d.]*+(?=\s*[}\n]|,\s*["'}]|,\s*\n)"""
+_MEMBER_START = r"""(?:^\{|(?:["'”\]}\d]|null|true|false)[ \t\r]*+[,\n])(?:\s*+//[^\n]*+)?\s*+"""
+
+
+class Scan:
+    """A reply's complete `objects`, the `broken` ones, and the `prose`, which includes those."""
+
+    def __init__(self, reply: str, decisive: tuple[str, ...]) -> None:
+        self.objects: list[Fields] = []
+        self.broken: list[str] = []
+        self.prose = ""
+        self._reply = reply
+        self._decisive = decisive
+        self._repair_left = MAX_REPAIR_CHARS
+        self._decoder = json.JSONDecoder(strict=False, object_pairs_hook=self._from_pairs)
+        at = 0
+        for _ in range(MAX_OBJECTS):
+            mark = _LANDMARK.search(reply, at)
+            self.prose += reply[at : mark.start() if mark else None]
+            if mark is None:
+                return
+            at = self._read_object(mark) if mark["key"] else self._skip_thought(mark)
+        raise ValueError("it holds too many objects")
+
+    def _skip_thought(self, tag: re.Match[str]) -> int:
+        if closing := _THINK_ENDS.get(tag[0].lower()):
+            end = closing.search(self._reply, tag.end())
+            return end.end() if end else len(self._reply)
+        # The opening tag was in the chat template: all so far was thought.
+        self.objects, self.broken, self.prose = [], [], ""
+        return tag.end()
+
+    def _read_object(self, brace: re.Match[str]) -> int:
+        """Take in what opens at this brace, and say where to read on."""
+        reply, start = self._reply, brace.start()
+        end = _closing_brace(reply, start)
+        found = self._decoded(reply[start:end]) if end else None
+        if found is None and (tag := _THINK_TAG.search(reply, start, end or len(reply))):
+            end = tag.start()
+        elif found is None and end:
+            found = self._repaired(reply[start:end])
+        if found is not None and end:
+            self.objects.append(unwrap(found))
+            return end
+        if brace["key"].isidentifier() and key(brace["key"]) not in ("reasoning", *self._decisive):
+            # Code, most likely. If it never closes, the answer may still follow it.
+            end = end or brace.end()
+        # Whatever is nested in a broken object may be a quotation, so it is no object here.
+        self.broken.append(reply[start:end])
+        self.prose += reply[start:end]
+        return end or len(reply)
+
+    def _decoded(self, text: str) -> Fields | None:
+        try:
+            found: Fields = self._decoder.decode(_TRAILING_COMMA.sub(r"\1", text))
+        except json.JSONDecodeError:
+            return None
+        return found
+
+    def _from_pairs(self, pairs: list[tuple[str, Any]]) -> Fields:
+        for name in self._decisive:
+            require_agreement(name, [value for given, value in pairs if key(given) == name])
+        return merge({given: value} for given, value in pairs)
+
+    def _repaired(self, text: str) -> Fields | None:
+        """Repair is guesswork, so it stands only where the text spells out the same answer."""
+        if len(text) > self._repair_left or not all(_named(n, text) for n in self._decisive):
+            return None
+        self._repair_left -= len(text)
+        import json_repair
+
+        try:
+            found = json_repair.loads(text, skip_json_loads=True)
+        except Exception:  # It promises nothing about what it raises.
+            return None
+        if not isinstance(found, dict):
+            return None
+        fields = unwrap(found)
+        depth = 1 if fields.keys() == set(map(key, found)) else 2
+        sound = all(n in fields and _spells(text, n, fields[n], depth) for n in self._decisive)
+        return found if sound else None
+
+
+def _closing_brace(reply: str, start: int) -> int | None:
+    depth = 0
+    for token in _STRING_OR_BRACE.finditer(reply, start, start + MAX_OBJECT_CHARS):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if depth == 0:
+            return token.end()
+    return None
+
+
+def _label(name: str) -> str:
+    return rf"""["'“]?{re.escape(name)}["'”]?\s*+:\s*+"""
+
+
+def _named(name: str, text: str) -> list[re.Match[str]]:
+    return list(re.finditer(rf"(?<![\w\\]){_label(name)}", text, re.IGNORECASE))
+
+
+def _spells(text: str, name: str, value: object, depth: int) -> bool:
+    """Whether `name` stands as a member of its own, and has this value wherever it is named."""
+    labels = _named(name, text)
+    # The quotes cannot be trusted here, so a brace in what looks like a string counts too.
+    before = text[: labels[0].start()]
+    if before.count("{") - before.count("}") != depth:
+        return False
+    if isinstance(value, list | dict):
+        return len(labels) == 1
+    whole = rf"""({_QUOTED}|“[^”]*+”|{_NUMBER}|[a-z]\w*+)(?=[ \t\r]*+(?:[,}}\n]|//))"""
+    member = re.search(_MEMBER_START + _label(name) + whole, text, re.I | re.S)
+    if member is None or comparable(_scalar(member[1])) != comparable(value):
+        return False
+    return not contradicts(text, name, value)
+
+
+def contradicts(broken: str, name: str, value: object) -> bool:
+    """Whether a broken object gives `name` something else than `value`, or starts to."""
+    if isinstance(value, list | dict):
+        return False
+    start = re.compile(rf"""({_STRING})|["'“]([^"'”\n]*+)|([^,}}\n/]*+)""", re.DOTALL)
+    for label in _named(name, broken):
+        given = start.match(broken, label.end())
+        assert given is not None
+        text = comparable(_scalar(given[1]) if given[1] else given[2] or given[3])
+        cut_off = not given[1] and given.end() == len(broken)
+        if text != comparable(value) and not (cut_off and comparable(value).startswith(text)):
+            return True
+    return False
+
+
+def values(name: str, text: str) -> Iterator[Any]:
+    """Each complete `"name": value` in the text."""
+    pattern = rf"""(?<![\w\\])["']{re.escape(name)}["']\s*+:\s*+({_QUOTED}|{_NUMBER})(?!\w)"""
+    return (_scalar(match[1]) for match in re.finditer(pattern, text, re.I | re.S))
+
+
+def _scalar(text: str) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except ValueError:
+        return text.strip("\"'“”")
+
+
+def unwrap(found: Fields) -> Fields:
+    """Lower the keys, and open a wrapper such as {"ballot": {...}}."""
+    fields = merge({key(name): value} for name, value in found.items())
+    if len(fields) == 1 and isinstance(inner := next(iter(fields.values())), dict):
+        opened = merge({key(name): value} for name, value in inner.items())
+        if "reasoning" in opened:
+            return opened
+    return fields
+
+
+def merge(copies: Iterable[Fields]) -> Fields:
+    """Of copies that agree the last stands, but none of their flags is lost."""
+    merged: Fields = {}
+    for fields in copies:
+        for name, value in fields.items():
+            earlier = merged.get(name)
+            if earlier and isinstance(earlier, list):
+                known = set(map(repr, earlier))
+                items = value if isinstance(value, list) else [value] if value else []
+                value = earlier + [item for item in items if repr(item) not in known]
+            merged[name] = value
+    return merged
+
+
+def require_agreement(name: str, given: list[Any]) -> None:
+    if len({comparable(value) for value in given}) > 1:
+        raise ValueError(f"it gives more than one {name}")
+
+
+def key(name: object) -> str:
+    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
+
+
+def comparable(value: object) -> str:
+    return read_text(value).casefold()
