@@ -1,4 +1,8 @@
-"""What a vote asks. The wording is part of a vote's `input_hash`."""
+"""What a vote asks. The wording is part of a vote's `input_hash`.
+
+Small models follow every hint: asked for risks they invent some, and told of a flag last they
+raise it. Check any change with benchmarks/proposals.py.
+"""
 
 from typing import Any
 
@@ -11,18 +15,26 @@ VERSION = 1
 """Raise this with any change of wording, so that old gate votes and calibrations do not apply."""
 
 SYSTEM = f"""\
-You sit on a council that reviews proposals. Judge independently. {DATA_RULE}
+You sit on a council. {DATA_RULE}
 
-Reply with one JSON object:
-- "reasoning": one or two short sentences that justify your position to a reader.
+Reply with one line of JSON:
+- "reasoning": one short sentence, with your view and the main reason from your field.
 - "position": {{positions}}
 - "confidence": from 0 to 1.
-- "concern_flags": a list, usually empty. Add "NEEDS RESEARCH" if the answer turns on facts that \
-you lack, or "NO AUTO-RESEARCH" if the matter is too confidential to look up."""
+- "concern_flags": empty, or your flag for a serious harm in your field, "NEEDS RESEARCH" if \
+you lack key facts, "NO AUTO-RESEARCH" if it is confidential."""
 
 PROPOSAL_POSITIONS = """\
-"approve" if the proposal is sound, "reject" if it is harmful or reckless, "concern" if it needs \
-changes first, or "abstain" if you cannot judge."""
+"approve" a good idea, "reject" a bad one, "concern" if it needs a fix first, "abstain" if you \
+cannot judge."""
+
+PROPOSAL_EXAMPLES = """
+
+Examples from other cases:
+{"reasoning": "This is a bad idea, as driving without brakes gets people hurt.", \
+"position": "reject", "confidence": 0.9, "concern_flags": []}
+{"reasoning": "This is a good idea, as labelled shelves save time.", \
+"position": "approve", "confidence": 0.8, "concern_flags": []}"""
 
 
 def ballot_fields(positions: tuple[str, ...], seats: tuple[Seat, ...]) -> dict[str, dict[str, Any]]:
@@ -36,9 +48,12 @@ def ballot_fields(positions: tuple[str, ...], seats: tuple[Seat, ...]) -> dict[s
 
 def ballot_prompt(case: Case, seat: Seat, context: tuple[str, ...] = ()) -> Prompt:
     """`context` is whatever else the seat should read, such as an earlier round."""
-    choices = ", ".join(f'"{option}"' for option in case.options)
-    positions = f'the best of {choices}, or "abstain".' if choices else PROPOSAL_POSITIONS
-    own = persona(seat)
-    if seat.flag:
-        own += f' Flag "{seat.flag}" only for a serious problem in that field.'
-    return Prompt(SYSTEM.format(positions=positions), (*material(case), *context, own))
+    if case.options:
+        choices = ", ".join(f'"{option}"' for option in case.options)
+        system = SYSTEM.format(positions=f'the best of {choices}, or "abstain".')
+        ask = "Which option is best, and why?"
+    else:
+        system = SYSTEM.format(positions=PROPOSAL_POSITIONS) + PROPOSAL_EXAMPLES
+        ask = "Is the proposal a good or a bad idea?"
+    flag = f' Your flag, rarely needed, is "{seat.flag}".' if seat.flag else ""
+    return Prompt(system, (*material(case), *context, f"{persona(seat)}{flag} {ask}"))

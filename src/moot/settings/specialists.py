@@ -11,26 +11,20 @@ class Specialist(NamedTuple):
 
 SPECIALISTS = {
     "Crawdad": Specialist(
-        "security: who gains access, what is exposed and what an attacker could do",
+        "security against attacks and leaks",
         "SECURITY CONCERN",
         veto=True,
     ),
-    "Gecko": Specialist("performance: speed, load and the use of resources", "PERF CONCERN"),
+    "Gecko": Specialist("performance and efficiency", "PERF CONCERN"),
     "Turtle": Specialist(
-        "the long term, seven generations on: what lasts, and what cannot be undone",
+        "the long term, seven generations on",
         "7GEN CONCERN",
     ),
-    "Eagle Eye": Specialist(
-        "visibility and monitoring: whether anyone would notice a failure", "VISIBILITY CONCERN"
-    ),
+    "Eagle Eye": Specialist("visibility and monitoring", "VISIBILITY CONCERN"),
     "Spider": Specialist(
-        "integration and compatibility: the other systems that depend on this",
+        "integration and compatibility with other systems",
         "INTEGRATION CONCERN",
     ),
-    "Peace Chief": Specialist(
-        "consensus: whether the people affected would accept this", "CONSENSUS NEEDED"
-    ),
-    "Raven": Specialist(
-        "strategy and risk: the gain, set against the worst case", "STRATEGY CONCERN"
-    ),
+    "Peace Chief": Specialist("consensus and trust among the people affected", "CONSENSUS NEEDED"),
+    "Raven": Specialist("strategy and risk", "STRATEGY CONCERN"),
 }

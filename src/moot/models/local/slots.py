@@ -34,6 +34,7 @@ class Slots:
         self._turn = asyncio.Lock()
         self._released = asyncio.Event()
         self._waiting = 0
+        self._batch_ready = asyncio.Event()
         self._snapshot: list[int] = []
 
     @asynccontextmanager
@@ -46,6 +47,8 @@ class Slots:
                 # Reading ahead only saves time: a lasting fault shows again in the call itself.
                 with suppress(HttpError):
                     await self._read(slot, prompt)
+            # Starting together spends no seat's deadline on the reading of the others' prompts.
+            await self._batch_ready.wait()
             yield slot
         finally:
             if slot is not None:
@@ -71,14 +74,17 @@ class Slots:
         finally:
             self._waiting -= 1
             if not self._waiting:
+                self._batch_ready.set()
                 # The file holds a prompt, which should stay on disk no longer than it must.
                 self._snapshot = []
                 (self._server.scratch / _SNAPSHOT).unlink(missing_ok=True)
 
     async def _reserve(self, prompt: list[int], size: int) -> Slot:
         while size > self._spare() or all(slot.reserved for slot in self._slots):
+            self._batch_ready.set()
             self._released.clear()
             await self._released.wait()
+        self._batch_ready.clear()
         idle = (slot for slot in self._slots if not slot.reserved)
         slot = max(idle, key=lambda slot: _shared(slot.prompt, prompt))
         slot.reserved = size
