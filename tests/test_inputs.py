@@ -7,10 +7,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from support.documents import pdf
 
 from moot.errors import InputError
 from moot.inputs.files import read_paths
-from support.documents import pdf
 
 
 @pytest.fixture(autouse=True)

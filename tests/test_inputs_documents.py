@@ -3,13 +3,14 @@
 import datetime as dt
 
 import pytest
+from support.documents import edited, pdf, run, word, workbook
 
 from moot.errors import InputError
 from moot.inputs import converter
 from moot.inputs.files import read_paths
 from moot.inputs.formats.cell_formats import shown
-from support.documents import edited, pdf, run, word, workbook
 
+DAY = dt.datetime.fromisoformat("2024-03-01 14:05")
 SHEET = "xl/worksheets/sheet1.xml"
 ROWS = [["Country", "Rate"], ["Qatar", "0.1%"]]
 TABLE = "| Country | Rate |\n| --- | --- |\n| Qatar | 0.1% |"
@@ -50,6 +51,7 @@ def test_pdf_that_opens_without_a_password_is_read_whatever_its_name(text):
         ("a.pdf", b"%PDF-1.7\nnonsense", "damaged"),
         ("a.docx", word("Hello")[:5000], "damaged"),
         ("a.xlsx", b"\xd0\xcf\x11\xe0" + bytes(600), "encrypted"),
+        ("a.xlsx", b"", "is empty"),
         ("a.html", b"<script>draw()</script>", "holds no text"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -109,6 +111,21 @@ def test_xlsx_repeats_merged_labels_and_ignores_a_wrong_size(text):
     assert text("a.xlsx", data).endswith("| Oman | 1 |\n| Oman | 2 |")
 
 
+def test_xlsx_header_of_two_rows_becomes_one_and_stands_apart_from_metadata(text):
+    rows = [
+        ["By", "Ann"],
+        [],
+        ["Land", "Jobs", None, "Pay", "Note"],
+        [None, 2023, 2024],
+        ["Oman", 1, 2, 3],
+    ]
+    data = workbook({"S": rows}, merge=["A3:A4", "B3:C3"])
+    assert text("a.xlsx", data).split("\n\n")[-1].splitlines()[::2] == [
+        "| Land | Jobs 2023 | Jobs 2024 | Pay | Note |",
+        "| Oman | 1 | 2 | 3 |  |",
+    ]
+
+
 def test_xlsx_formula_without_a_result_is_shown_and_reported(read):
     reading = read("a.xlsx", workbook({"S": [["a", "b"], [2, "=A2*2"]]}))
     assert reading.documents[0].text.endswith("| 2 | =A2*2 |")
@@ -139,10 +156,10 @@ def test_xlsx_formula_without_a_result_is_shown_and_reported(read):
         (7, ";;;", "7"),
         (7, 'General" kg"', "7 kg"),
         (True, "General", "TRUE"),
-        (dt.datetime(2024, 3, 1), "mm-dd-yy", "2024-03-01"),
-        (dt.datetime(2024, 3, 1), "mmm-yy", "Mar-24"),
-        (dt.datetime(2024, 3, 1), "[$-409]d\\ mmmm\\ yyyy;@", "1 March 2024"),
-        (dt.datetime(2024, 3, 1, 14, 5), "dd/mm/yyyy h:mm AM/PM", "01/03/2024 2:05 PM"),
+        (DAY, "mm-dd-yy", "2024-03-01"),
+        (DAY, "mmm-yy", "Mar-24"),
+        (DAY, "[$-409]d\\ mmmm\\ yyyy;@", "1 March 2024"),
+        (DAY, "dd/mm/yyyy h:mm AM/PM", "01/03/2024 2:05 PM"),
         (dt.time(0, 4, 9), "mm:ss", "04:09"),
         (dt.timedelta(hours=30), "[h]:mm:ss", "30:00:00"),
     ],

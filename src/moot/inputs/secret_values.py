@@ -28,9 +28,9 @@ _SENTENCE = lazy(
 )
 _ELEMENT = lazy(r">([^\s<]{1,512}+)</")
 _LINE_END = lazy(r"[ \t]{0,40}(?:[\r\n#]|\Z)")
-_NEXT_FIELD = lazy(r"[;&,](?=[\w ]{1,30}=)|&&|\|\||;(?=[a-z./]{2})")
+_NEXT_FIELD = lazy(r"[;&,](?=[\w ]{1,30}=)|\)[.\[)]|&&|\|\||;(?=[a-z./]{2})")
 _PLACEHOLDER = lazy(
-    r"\$(?:[a-z_]+|(?-i:[A-Z_][A-Z\d_]*)|\d|env:\w+)|\$?\{.*|<.*|\[.*|%(?:s|\(\w+\)s|\w+%)|\W*"
+    r"\$(?:[a-z_]+|(?-i:[A-Z_][A-Z\d_]*)|\d|env:\w+)|\$?\{.*|<.*|\[.*|%(?:s(?:\W%s)*|\(\w+\)s|\w+%)|\W*"
     r"|x{3,}|.*(?:\.\.\.|…|\*{3}|x{8}).*|(?:your|insert|enter|replace)[_ -].*|.*[_ -]here"
     r"|change[_-]?me|example|placeholder|redacted|todo|tbd|none|null|nil|undefined|true|false"
     r"|(?:[a-z]+[_.-])*(?:pass(?:word|wd)?|pwd|secret|token|(?:api)?key)[12]?",
@@ -82,13 +82,16 @@ def _value_after(name: re.Match[str]) -> tuple[int, int] | None:
     if element := _ELEMENT().match(text, name.end()):
         return element.span(1) if _literal_is_secret(name, element[1]) else None
     assignment = _ASSIGNMENT().match(text, name.end())
+    if not assignment and name[0].lower() == "pass":  # in a sentence it is a verb
+        return None
     match = assignment or _SENTENCE().match(text, name.end())
     if not match:
         return None
     if match["quote"]:
         # Without a sign or a verb, the quote may be the end of the string that holds the name.
         value = match["quoted"]
-        sure = assignment or match["verb"] or _looks_random(value)
+        # Backticks in a sentence mostly hold the name of something.
+        sure = assignment or (match["verb"] and match["quote"] != "`") or _looks_random(value)
         return match.span("quoted") if sure and _literal_is_secret(name, value) else None
     value = _NEXT_FIELD().split(match["bare"], maxsplit=1)[0].rstrip(".,;:?)]}")
     start = match.start("bare")
@@ -143,7 +146,7 @@ def _may_be_variable(name: re.Match[str], match: re.Match[str], value: str) -> b
 
 def _spoken_is_secret(name: re.Match[str], match: re.Match[str], value: str) -> bool:
     """In a sentence most words after "the password is" are not the password."""
-    if name[0].lower() == "pass" or not _looks_random(value.rstrip("!")):
+    if not _looks_random(value.rstrip("!")):
         return False
     if name["password"]:
         return len(value) >= 6 if match["verb"] else len(value) >= 6 and not value.isdigit()

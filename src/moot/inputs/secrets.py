@@ -66,7 +66,7 @@ _CURL_USER = lazy(r"""curl [^\n]{0,200}?(?:-u|--user) ["']?[\w.@-]{1,64}:([^\s"'
 _MYSQL = lazy(r"""mysql(?:dump|admin)? [^\n]{0,200}?(?<= )-p["']?([^\s"'`;|&]{4,})""")
 # A long random user name with no password, or the signature of a signed link.
 _URL_TOKEN = lazy(
-    r"://(?=[A-Za-z]{0,40}\d)([A-Za-z0-9]{24,256}+)(?::x-oauth-basic|:)?@"
+    r"(?<!ssh)://(?=[A-Za-z]{0,40}\d)([A-Za-z0-9]{24,256}+)(?::x-oauth-basic|:)?@"
     r"|[?&;](?:sig|X-(?:Amz|Goog)-Signature)=([\w%+/=-]{20,})"
 )
 _WORDS = lazy(r"[A-Za-z][a-z]*(?:[-_.][A-Za-z][a-z]*)*|[A-Z_]+")

@@ -33,6 +33,8 @@ def _limit_memory() -> None:
 
 
 def _convert(kind: str, data: bytes, name: str, budget: Budget) -> dict[str, object]:
+    if not data:
+        raise InputError(f"{name} is empty. Save or download it again.")
     warnings: list[str] = []
     try:
         with needs_extra("documents", f"Reading {name}"):
@@ -42,7 +44,10 @@ def _convert(kind: str, data: bytes, name: str, budget: Budget) -> dict[str, obj
     except Exception as error:  # parsers raise almost anything on a damaged file
         raise InputError(f"{name} is damaged. Save it again, or give its text.") from error
     if not any(page.text.strip() for page in pages):
-        raise InputError(f"{name} holds no text. If it is a scan, run OCR on it first.")
+        remedy = (
+            "If it is a scan, run OCR on it first" if kind == "pdf" else "Give its text instead"
+        )
+        raise InputError(f"{name} holds no text. {remedy}.")
     unread = [page.number for page in pages if not page.text.strip()]
     if unread:
         warnings.append(

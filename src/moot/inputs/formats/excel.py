@@ -12,7 +12,7 @@ from openpyxl.utils import range_boundaries
 
 from moot.inputs.document import Budget
 from moot.inputs.formats.cell_formats import shown
-from moot.inputs.formats.tables import is_year, pipe_table, spread
+from moot.inputs.formats.tables import is_figure, pipe_table, spread
 from moot.records.text import plural
 
 _Row = dict[int, str]
@@ -20,7 +20,6 @@ _Grid = dict[int, _Row]
 
 _MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 _NO_RESULT = re.compile(rb"(?:</(?:\w+:)?f>|<f [^<>]*/>)\s*(?:</|<v\s*/>|<v></v>)")
-_FIGURE = re.compile(r"\W*\d[\d\W]*")
 
 
 def read_xlsx(data: bytes, name: str, budget: Budget, warnings: list[str]) -> str:
@@ -87,18 +86,20 @@ def _blocks(grid: _Grid, budget: Budget) -> Iterator[str]:
     """An empty row ends a table only if a new header follows: people also use them as spacing."""
     table: list[_Row] = []
     lone: list[_Row] = []
-    has_figures = False
+    has_figures, width = False, 0
     for _, run in groupby(enumerate(sorted(grid)), key=lambda pair: pair[1] - pair[0]):
         after_gap = True
         for row in (grid[number] for _, number in run):
             if len(row) == 1 and after_gap:
                 lone.append(row)
                 continue
-            figures = any(_FIGURE.fullmatch(text) and not is_year(text) for text in row.values())
-            if not table or (after_gap and has_figures and not figures):
+            figures = any(map(is_figure, row.values()))
+            if not table or (after_gap and not figures and (has_figures or len(row) > width)):
                 yield from _finish(table, lone, budget)
-                table, lone, has_figures = [], [], False
+                table, lone, has_figures, width = [], [], False, 0
             table += [*lone, row]
+            # One more, for a header whose corner is empty.
+            width = max(width, len(row) + 1)
             lone, after_gap, has_figures = [], False, has_figures or figures
     if not table and len(lone) > 1:  # a sheet of one column
         table, lone = lone, []

@@ -1,8 +1,13 @@
 """Rows of cells into a Markdown pipe table."""
 
+import re
+from itertools import pairwise, zip_longest
+
 from moot.inputs.document import Budget
 
 MAX_SPAN = 1000
+
+_FIGURE = re.compile(r"\W*+(?:[A-Z]{3} ?)?\d[\d\W]*+(?:[KMB]|bn|[A-Z]{3})?")
 
 
 def pipe_table(rows: list[list[str]], budget: Budget) -> str:
@@ -16,6 +21,9 @@ def pipe_table(rows: list[list[str]], budget: Budget) -> str:
     titles = []
     while len(rows) > 2 and _is_title(rows[0], width):
         titles.append(rows.pop(0)[0])
+    if len(rows) > 2 and _is_split_header(rows[0], rows[1]):
+        pairs = zip_longest(rows[0], rows[1], fillvalue="")
+        rows[:2] = [[" ".join(dict.fromkeys(pair)).strip() for pair in pairs]]
     rows.insert(1, ["---"] * width)
     lines = (f"| {' | '.join(row + [''] * (width - len(row)))} |" for row in rows)
     return "\n\n".join([*titles, "\n".join(lines)])
@@ -26,10 +34,21 @@ def _is_title(row: list[str], width: int) -> bool:
     return width > 1 and (len(row) == 1 or row == [row[0]] * width)
 
 
+def _is_split_header(upper: list[str], lower: list[str]) -> bool:
+    """A label that spans columns, over labels that tell those columns apart."""
+    spanned = [i for i, (left, right) in enumerate(pairwise(upper)) if left and left == right]
+    told_apart = all(len(set(lower[i : i + 2]) - {""}) == 2 for i in spanned)
+    return bool(spanned) and told_apart and not any(map(is_figure, lower))
+
+
+def is_figure(text: str) -> bool:
+    return bool(_FIGURE.fullmatch(text)) and not _is_year(text)
+
+
 def spread(text: str) -> str:
     """What the other places of a merged cell hold: a label repeats, a figure counts once."""
-    return text if any(char.isalpha() for char in text) or is_year(text) else ""
+    return text if any(char.isalpha() for char in text) or _is_year(text) else ""
 
 
-def is_year(text: str) -> bool:
+def _is_year(text: str) -> bool:
     return len(text) == 4 and text.isdecimal() and text.startswith(("19", "20"))

@@ -121,6 +121,7 @@ class _Parser(HTMLParser):
         if self._unseen():
             self.had_script |= bool(self._open["script"] and data.strip())
             return
+        self._budget.require(len(data) - sum(map(data.count, " \t\n\xa0")))
         if self._open["sup"]:  # raised digits set on the line would change the figure before them
             data = data.translate(_SUPERSCRIPTS)
         self._words.append(data if self._open["pre"] else re.sub(r"\s+", " ", data))

@@ -21,12 +21,16 @@ _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _UNSEEN = {"del", "moveFrom", "pPr", "rPr", "Fallback"}
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _NOTE_PREFIXES = {"footnote": "", "endnote": "end", "comment": "comment"}
+_SPARE_BYTES = 10_000
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _HEADING = re.compile(r"heading ?([1-9])|title", re.IGNORECASE)
 
 
 def read_docx(data: bytes, budget: Budget) -> str:
-    return _Walker(docx.Document(io.BytesIO(data)), budget).read()
+    document = docx.Document(io.BytesIO(data))
+    # Counting is quick, and walking millions of empty paragraphs is not.
+    budget.require(2 * int(document.element.xpath("count(//w:p)")) - _SPARE_BYTES)
+    return _Walker(document, budget).read()
 
 
 class _Walker:
