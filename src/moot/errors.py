@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 class MootError(Exception):
@@ -26,6 +27,17 @@ class NotFoundError(InputError):
 
 class LedgerError(MootError):
     """The ledger cannot be opened, read or written."""
+
+    record: Any = None
+    """The result that could not be written, if the council had already sat."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a deliberation. `record` holds what had arrived, and is in the ledger."""
+
+    def __init__(self, record: Any) -> None:
+        super().__init__()
+        self.record = record
 
 
 @contextmanager

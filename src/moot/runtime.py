@@ -34,6 +34,14 @@ def loop() -> asyncio.AbstractEventLoop:
         return _loop_of(os.getpid())
 
 
+def is_current() -> bool:
+    """Whether this code is running on Moot's loop, where it must not block."""
+    try:
+        return asyncio.get_running_loop() is loop()
+    except RuntimeError:
+        return False
+
+
 def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
     return asyncio.run_coroutine_threadsafe(work, loop())
 

@@ -6,28 +6,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from moot.records.reasons import Reason
+
 SCHEMA_VERSION = 1
 
 Status = Literal["approved", "decided", "rejected", "blocked", "needs_review", "failed"]
-
-Reason = Literal[
-    "block_rule",
-    "no_quorum",
-    "unanimous_reject",
-    "reject_carried",
-    "safety_alert",
-    "review_rule",
-    "veto_failed",
-    "veto_flag",
-    "veto_withheld",
-    "safety_seat_failed",
-    "safety_seat_rejected",
-    "carried",
-    "nothing_carried",
-    "interrupted",
-    "not_recorded",
-    "internal_error",
-]
 
 FailureKind = Literal[
     "auth",
@@ -47,7 +30,9 @@ FailureKind = Literal[
     "exception",
 ]
 
-_STATUS_AFTER: dict[str, Status] = {
+STANDING: tuple[Status, ...] = ("approved", "decided")
+
+STATUS_AFTER: dict[str, Status] = {
     "approve": "approved",
     "reject": "rejected",
     "answer": "decided",
@@ -122,8 +107,13 @@ class Record(Data):
     reviews: list[Review] = []
     truth: str | None = None
 
+    @property
+    def choices(self) -> list[str] | None:
+        """What a person may give as the answer: one of these, anything if empty, or nothing."""
+        return None
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def effective_status(self) -> Status:
         """The status once people have had their say. The latest review stands."""
-        return _STATUS_AFTER[self.reviews[-1].decision] if self.reviews else self.status
+        return STATUS_AFTER[self.reviews[-1].decision] if self.reviews else self.status

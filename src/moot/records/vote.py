@@ -4,6 +4,8 @@ from pydantic import computed_field
 
 from moot.records.base import Data, Record
 
+APPROVE, REJECT, CONCERN, ABSTAIN = POSITIONS = ("approve", "reject", "concern", "abstain")
+
 
 class Ballot(Data):
     """What one seat said."""
@@ -14,6 +16,22 @@ class Ballot(Data):
     confidence: float | None = None
     reasoning: str = ""
     concern_flags: list[str] = []
+
+
+class Change(Data):
+    """A seat that moved after reading the others."""
+
+    specialist: str
+    before: str
+    after: str
+
+
+class VoteRound(Data):
+    round_number: int
+    tally: dict[str, int]
+    dissent_score: float
+    individual_votes: list[Ballot]
+    changed: list[Change] = []
 
 
 class VoteResult(Record):
@@ -32,8 +50,14 @@ class VoteResult(Record):
     alert: bool = False
     individual_votes: list[Ballot] = []
     reasoning_hash: str = ""
+    rounds: list[VoteRound] = []
+    """Every round, when more than one was allowed. `individual_votes` are those of the last."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def vote_id(self) -> str:
         return self.id
+
+    @property
+    def choices(self) -> list[str] | None:
+        return self.options or None

@@ -1,0 +1,101 @@
+"""Gathers the commands, and turns every way of ending into an exit code."""
+
+import io
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from moot.cli import records, setup, vote
+from moot.cli.options import CONFIG_HELP, expanded
+from moot.cli.output import FAULT, USAGE, complain
+from moot.errors import MootError, UsageError
+
+COMMANDS = (
+    vote.vote,
+    records.show,
+    records.review,
+    records.history,
+    records.dissent,
+    records.verify,
+    records.forget,
+    setup.init,
+    setup.doctor,
+)
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback(invoke_without_command=True)(_before_any_command)
+    for command in COMMANDS:
+        app.command()(expanded(command))
+    return app
+
+
+def _before_any_command(
+    context: typer.Context,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help=CONFIG_HELP)] = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Put a question to a council of language models, count the votes, keep every dissent.
+
+    Exit codes: 0 approved or decided, 1 rejected or blocked, 2 bad usage or input, 3 needs a
+    person's review, 4 failed.
+    """
+    if version:
+        from importlib.metadata import version as installed
+
+        print(f"moot {installed('moot')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+        raise typer.Exit(USAGE)
+    if config:
+        os.environ["MOOT_CONFIG"] = str(config)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    code = _run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python would flush again at exit, and replace the exit code.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(code)
+
+
+def _run(arguments: list[str]) -> int:
+    """Typer's own runner exits 1 or 130 on a fault, and here 1 means "rejected"."""
+    try:
+        command = typer.main.get_command(build())
+        with command.make_context("moot", arguments) as context:
+            return int(command.invoke(context) or 0)
+    except typer.Exit as done:
+        return done.exit_code
+    except typer.TyperException as error:
+        where = getattr(getattr(error, "ctx", None), "command_path", "moot")
+        complain(f"{error.format_message().rstrip('.')}. See `{where} --help`.")
+        return USAGE
+    except MootError as error:
+        complain(str(error))
+        return USAGE if isinstance(error, UsageError) else FAULT
+    except KeyboardInterrupt:
+        complain("Interrupted.")
+    except Exception as error:
+        if os.environ.get("MOOT_DEBUG"):
+            with suppress(OSError):
+                sys.excepthook(type(error), error, error.__traceback__)
+        complain(f"Unexpected {type(error).__name__}: {error}. MOOT_DEBUG=1 shows where.")
+    return FAULT

@@ -1,0 +1,147 @@
+"""The options that commands share. A command takes a group of them as its first parameter."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from moot.cli import output
+from moot.errors import InputError, Interrupted, LedgerError
+
+if TYPE_CHECKING:
+    from moot.council.council import Council
+    from moot.council.request import Common
+    from moot.records.base import Record
+
+CONFIG_HELP = "The settings file."
+_MOST_STDIN_BYTES = 50_000_000
+
+User = Annotated[str | None, Option(metavar="NAME", help="Who is acting. Default: your login.")]
+Models = Annotated[
+    list[str] | None,
+    Option(
+        "--model",
+        "-m",
+        metavar="PROVIDER:NAME",
+        help="Once: seat the whole council on this model. Several times: one seat for each.",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Reporting:
+    config: Annotated[Path | None, Option(metavar="FILE", help=CONFIG_HELP)] = None
+    as_json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False
+
+    def council(self) -> "Council":
+        from moot.council.council import Council
+
+        return Council(self.config)
+
+    def report(self, value: Any, view: str) -> None:
+        output.report(value, view, as_json=self.as_json)
+
+    def done(self, fields: dict[str, Any], message: str) -> None:
+        self.report(fields if self.as_json else message, "message")
+
+    def present(self, record: "Record") -> int:
+        self.report(record, "record")
+        return output.EXIT_CODES[record.effective_status]
+
+
+@dataclass(frozen=True)
+class Sitting(Reporting):
+    models: Models = None
+    tags: Annotated[
+        list[str] | None, Option("--tag", metavar="TAG", help="Label the record. May repeat.")
+    ] = None
+    user: User = None
+    max_cost: Annotated[
+        float | None, Option(metavar="USD", help="Start no call once this much is spent.")
+    ] = None
+    max_tokens: Annotated[
+        int | None, Option(metavar="N", help="The limit on each seat's reply.")
+    ] = None
+
+    def council(self, *, gate: bool = False) -> "Council":
+        from moot.council.council import Council
+
+        return Council(self.config, models=self.models or (), project_settings=not gate)
+
+    @contextmanager
+    def common(self) -> Iterator["Common"]:
+        """The arguments that every protocol takes, with a progress display while they are used."""
+        from moot.cli.progress import watching
+
+        with watching() as on_progress:
+            yield {
+                "tags": self.tags or (),
+                "user": self.user,
+                "max_cost": self.max_cost,
+                "max_tokens": self.max_tokens,
+                "on_progress": on_progress,
+            }
+
+    def hold(self, deliberate: Callable[..., "Record"], *subject: Any, **options: Any) -> int:
+        """Deliberate and show the result, even one that was cut short or could not be kept."""
+        try:
+            with self.common() as common:
+                record = deliberate(*subject, **options, **common)
+        except Interrupted as interrupted:
+            record = interrupted.record
+        except LedgerError as error:
+            if error.record is not None:
+                self.present(error.record)
+            raise
+        return self.present(record)
+
+
+@dataclass(frozen=True)
+class Asking(Sitting):
+    files: Annotated[
+        list[str] | None,
+        Option(
+            "--file",
+            "-f",
+            metavar="PATH",
+            help="Attach a file or folder, or - for standard input. May repeat.",
+        ),
+    ] = None
+
+    def ask(self, deliberate: Callable[..., "Record"], question: str, **options: Any) -> int:
+        warnings: list[str] = []
+        if question == "-":
+            if "-" in (self.files or ()):
+                raise InputError("Standard input cannot be both the question and a file.")
+            question, warnings = _read_stdin()
+        return self.hold(deliberate, question, files=self.files or (), warnings=warnings, **options)
+
+
+def _read_stdin() -> tuple[str, list[str]]:
+    from moot.inputs.text import decode
+
+    data = sys.stdin.buffer.read(_MOST_STDIN_BYTES + 1) if sys.stdin else b""
+    if len(data) > _MOST_STDIN_BYTES:
+        raise InputError("Standard input is far over max_input_bytes. Give less.")
+    return decode(data, "stdin")
+
+
+def expanded(command: Callable[..., int | None]) -> Callable[..., int | None]:
+    """The command, with its option group spelled out as the parameters that Typer reads."""
+    first, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(first.annotation).parameters
+
+    @wraps(command)
+    def run(**given: Any) -> int | None:
+        return command(first.annotation(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *reversed(shared.values()))]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

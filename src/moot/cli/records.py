@@ -1,0 +1,102 @@
+"""The commands that work on the ledger."""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from moot.cli.options import Reporting, User
+from moot.cli.output import EXIT_CODES
+
+RecordId = Annotated[str, Argument(metavar="ID", help="A record's id, or its first characters.")]
+
+
+def show(
+    shared: Reporting,
+    record_id: RecordId,
+    wait: Annotated[
+        float, Option(metavar="SECONDS", help="Wait this long for a person's review.")
+    ] = 0,
+    transcript: Annotated[
+        bool, Option("--transcript", help="Give the prompts, raw replies and settings instead.")
+    ] = False,
+) -> int:
+    """Show a record, and exit by its status as it now stands."""
+    council = shared.council()
+    record = council.show(record_id, wait=wait)
+    if not transcript:
+        return shared.present(record)
+    shared.report(vars(council.transcript(record.id)), "transcript")
+    return EXIT_CODES[record.effective_status]
+
+
+def review(
+    shared: Reporting,
+    record_id: RecordId,
+    decision: Annotated[Literal["approve", "reject"] | None, Argument()] = None,
+    note: Annotated[str, Option(metavar="TEXT", help="Why.")] = "",
+    answer: Annotated[
+        str | None, Option(metavar="X", help="Settle a choice or an answer, as the truth.")
+    ] = None,
+    user: User = None,
+) -> None:
+    """Decide on a record that needs review or was rejected."""
+    record = shared.council().review(record_id, decision, answer=answer, note=note, user=user)
+    shared.report(record, "record")
+
+
+def history(
+    shared: Reporting,
+    kind: Annotated[str | None, Option(help="Only this protocol, such as vote.")] = None,
+    status: Annotated[str | None, Option(help="Only this status, reviews counted.")] = None,
+    since: Annotated[
+        str | None, Option(metavar="WHEN", help="A UTC date or time, or an age such as 7d.")
+    ] = None,
+    until: Annotated[str | None, Option(metavar="WHEN", help="Likewise; inclusive.")] = None,
+    min_dissent: Annotated[
+        float | None, Option(metavar="SCORE", help="At least this dissent score.")
+    ] = None,
+    flag: Annotated[str | None, Option(help="A seat raised this flag.")] = None,
+    specialist: Annotated[str | None, Option(metavar="NAME", help="This seat sat.")] = None,
+    search: Annotated[
+        str | None, Option(metavar="WORDS", help="All these words, reasoning included.")
+    ] = None,
+    limit: Annotated[int, Option(metavar="N", help="At most this many.")] = 20,
+) -> None:
+    """List records, newest first."""
+    records = shared.council().history(
+        kind=kind,
+        status=status,
+        since=since,
+        until=until,
+        min_dissent=min_dissent,
+        flag=flag,
+        specialist=specialist,
+        search=search,
+        limit=limit,
+    )
+    shared.report(records, "history")
+
+
+def dissent(
+    shared: Reporting, days: Annotated[int, Option(metavar="N", help="How far back.")] = 30
+) -> None:
+    """Report where the council has disagreed."""
+    shared.report(shared.council().dissent(days), "dissent")
+
+
+def verify(
+    shared: Reporting,
+    head: Annotated[
+        str | None, Option(metavar="HASH", help="A head saved earlier, which must be in the chain.")
+    ] = None,
+) -> int:
+    """Check that the ledger is unaltered. Exits 1 if it is not."""
+    found = shared.council().verify(head)
+    shared.report(found, "verification")
+    return 0 if found.ok else 1
+
+
+def forget(shared: Reporting, record_id: RecordId, user: User = None) -> None:
+    """Erase a record's text for good. The chain still verifies."""
+    ids = shared.council().forget(record_id, user=user)
+    shared.done({"forgotten": ids}, f"Forgot {', '.join(ids)}. Exports and backups still hold it.")

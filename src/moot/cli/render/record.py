@@ -1,0 +1,61 @@
+"""What every record shows. The middle comes from the module named after its kind."""
+
+from importlib import import_module
+
+from moot.cli.render.screen import STYLES, Screen
+from moot.records.base import Record
+from moot.records.reasons import explain
+from moot.records.text import one_line, plural
+
+_QUESTION_LENGTH = 400
+
+
+def draw(screen: Screen, record: Record) -> None:
+    screen.line((one_line(record.question, _QUESTION_LENGTH), "bold"))
+    if record.attachments:
+        screen.line((one_line(f"With {', '.join(record.attachments)}", _QUESTION_LENGTH), "dim"))
+    screen.gap()
+    _verdict(screen, record)
+    import_module(f"moot.cli.render.{record.kind}").draw(screen, record)
+    if record.failures:
+        screen.heading("Failures")
+        screen.bullets((failure.message for failure in record.failures), ("x", "red"))
+    if record.warnings:
+        screen.heading("Warnings")
+        screen.bullets(record.warnings, ("!", "yellow"))
+    if record.reviews:
+        screen.heading("Reviews")
+        screen.bullets(
+            f"{review.created_at:%Y-%m-%d %H:%M} {review.reviewer}: "
+            + " - ".join(filter(None, [review.answer or review.decision, review.note]))
+            for review in record.reviews
+        )
+    screen.gap()
+    _footer(screen, record)
+
+
+def _verdict(screen: Screen, record: Record) -> None:
+    status = record.effective_status
+    why = explain(record.reasons)
+    if record.reviews:
+        was = record.status.replace("_", " ")
+        why = f"By {record.reviews[-1].reviewer}. The council's result was: {was}. {why}"
+    badge = status.replace("_", " ").upper(), f"bold {STYLES[status]}"
+    screen.table([], [(badge, why)])
+    if record.truth is not None:
+        screen.line("The truth: ", (record.truth, "bold"))
+
+
+def _footer(screen: Screen, record: Record) -> None:
+    usage = record.usage
+    facts = [
+        f"Record {record.id}" if record.audit_hash else "Not recorded",
+        plural(usage.calls, "call"),
+        f"{record.latency_ms / 1000:.1f} s",
+    ]
+    if usage.cost_usd:
+        facts.append(f"${usage.cost_usd:.4f}")
+    screen.line((", ".join(facts + [f"#{tag}" for tag in record.tags]), "dim"))
+    if record.effective_status == "needs_review" and record.audit_hash:
+        how = "approve|reject" if record.choices is None else "--answer X"
+        screen.whole(f"To decide: moot review {record.id} {how} --note TEXT")

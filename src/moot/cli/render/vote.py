@@ -1,0 +1,74 @@
+"""A vote: the tally, then the minority in its own words, then the majority."""
+
+from collections.abc import Sequence
+
+from moot.cli.render.screen import STYLES, Part, Screen, coloured
+from moot.records.text import one_line
+from moot.records.vote import Ballot, VoteResult
+
+_BAR = 14
+_LABEL_WIDTH = 30
+
+
+def draw(screen: Screen, result: VoteResult) -> None:
+    if not result.individual_votes:
+        return
+    tally(screen, result)
+    for held in result.rounds if len(result.rounds) > 1 else ():
+        counts = ", ".join(f"{count} {position}" for position, count in held.tally.items())
+        moves = "".join(f" {c.specialist}: {c.before} to {c.after}." for c in held.changed)
+        screen.line((f"Round {held.round_number}: {counts}.{moves}", "dim"), indent=2)
+    majority = [b for b in result.individual_votes if b.position == result.outcome]
+    others = [b for b in result.individual_votes if b.position != result.outcome]
+    ballots(screen, "Minority" if majority else "Seats", others)
+    if len(result.rounds) > 1:
+        moved = {change.specialist for held in result.rounds for change in held.changed}
+        blind = [b for b in result.rounds[0].individual_votes if b.specialist in moved]
+        ballots(screen, "Before the debate", blind)
+    ballots(screen, "Majority" if others else "Seats", majority)
+
+
+def tally(screen: Screen, result: VoteResult) -> None:
+    counts = list(result.tally.items())
+    lost = {f.specialist for f in result.failures} - {b.specialist for b in result.individual_votes}
+    if lost:
+        counts.append(("failed", len(lost)))
+    scale = min(2, _BAR / sum(count for _, count in counts))
+    rows: list[Sequence[Part]] = [
+        (
+            coloured(
+                one_line(position, _LABEL_WIDTH), "bold" if position == result.outcome else ""
+            ),
+            str(count),
+            ("█" * max(1, round(count * scale)), STYLES.get(position, "cyan")),
+        )
+        for position, count in counts
+    ]
+    screen.gap()
+    screen.table([], rows, indent=2, right=[1])
+    figures = []
+    if result.dissent_score is not None:
+        figures.append(f"dissent {result.dissent_score:.2f}" + (" (alert)" if result.alert else ""))
+    if result.confidence is not None:
+        figures.append(f"stated confidence {result.confidence:.0%}")
+    if result.safety:
+        figures.append("a safety vote")
+    screen.line((", ".join(figures), "dim"), indent=2)
+
+
+def ballots(screen: Screen, heading: str, cast: Sequence[Ballot]) -> None:
+    if cast:
+        screen.heading(heading)
+    for ballot in cast:
+        sure = "" if ballot.confidence is None else f" {ballot.confidence:.0%}"
+        flags = "".join(f"  [{one_line(flag)}]" for flag in ballot.concern_flags)
+        screen.line(
+            (one_line(ballot.specialist), "bold"),
+            ": ",
+            coloured(ballot.position),
+            (sure, "dim"),
+            (flags, "yellow"),
+            indent=2,
+        )
+        if ballot.reasoning:
+            screen.line(ballot.reasoning, indent=4)

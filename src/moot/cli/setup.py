@@ -1,0 +1,41 @@
+"""The commands for getting started."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from moot.cli.options import Models, Reporting
+from moot.cli.output import FAULT
+
+
+def init(
+    shared: Reporting,
+    path: Annotated[Path | None, Argument(help="Where to write. Default: ./moot.toml.")] = None,
+    model: Annotated[
+        str | None, Option("--model", "-m", metavar="PROVIDER:NAME", help="Fill in this model.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+) -> None:
+    """Write a commented settings file."""
+    from moot.settings.locations import PROJECT_FILE
+    from moot.settings.template import write_template
+
+    path = path or shared.config or PROJECT_FILE
+    if path.is_dir():
+        path /= PROJECT_FILE
+    write_template(path, model, force=force)
+    shared.done(
+        {"path": str(path)}, f"Wrote {path}. Name your models there; `moot doctor` tries them."
+    )
+
+
+def doctor(shared: Reporting, models: Models = None) -> int:
+    """Try the ledger and each model, and say how to mend what fails."""
+    from moot.cli.progress import watching
+    from moot.council.council import Council
+
+    with watching() as on_progress:
+        checkup = Council(shared.config, models=models or ()).doctor(on_progress)
+    shared.report(checkup, "checkup")
+    return 0 if checkup.ok else FAULT

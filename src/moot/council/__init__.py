@@ -1,0 +1,1 @@
+"""The council: one path from a request to a recorded result, whichever front end it came by."""

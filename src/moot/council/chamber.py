@@ -1,0 +1,163 @@
+"""The one path of every protocol: read the request, deliberate, record."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+from moot import runtime
+from moot.council.request import Request, login_name
+from moot.counting.screening import screen
+from moot.errors import LedgerError, MootError, UsageError
+from moot.inputs.case import gather, masked
+from moot.inputs.secrets import mask
+from moot.ledger.ledger import Entry, Ledger
+from moot.ledger.writer import Writer
+from moot.models.endpoints import Endpoints
+from moot.models.panel import Caller, Panel
+from moot.models.prices import Budget
+from moot.protocols.protocol import Brief, Protocol, R
+from moot.records.base import STANDING, Status, now
+from moot.records.case import Case
+from moot.records.digest import digest
+from moot.records.reasons import Reason
+from moot.records.text import clean, one_line
+from moot.records.transcript import Transcript
+from moot.settings.providers import known_keys
+from moot.settings.schema import Settings
+from moot.settings.seating import Seating
+
+FALLBACK_WARNING = (
+    "One small model filled every seat, so this is a demonstration and not an independent "
+    "council. Name your own models with --model, or run `moot init`."
+)
+_READ_ON_THE_LOOP = 20_000
+"""Characters of text that take less time to screen than a thread takes to start."""
+
+
+class Chamber:
+    """A seated council with its connections. Its coroutines run on Moot's own loop."""
+
+    def __init__(self, settings: Settings, seating: Seating, ledger: Ledger) -> None:
+        self.settings = settings
+        self.seating = seating
+        self.ledger = ledger
+        self.endpoints = Endpoints(settings)
+        self.endpoints.keys.update(known_keys(settings))
+        self.writer = Writer(ledger)
+        self._members = sorted(
+            (
+                seat.model_dump(mode="json", exclude_none=True) | {"model": seat.model_name}
+                for seat in seating.seats
+            ),
+            key=lambda seat: str(seat["name"]),
+        )
+        in_force = {"seats": self._members, "roles": seating.roles, "model": seating.default_model}
+        self._in_force = settings.model_dump(mode="json", exclude_none=True) | in_force
+
+    async def hold(self, protocol: Protocol[R], request: Request, caller: Caller) -> R:
+        return await self.deliberate(protocol, await self.brief(protocol, request), request, caller)
+
+    async def brief(self, protocol: Protocol[R], request: Request) -> Brief:
+        read = partial(self._brief, protocol, request)
+        if request.files or request.attachments or len(str(request.question)) > _READ_ON_THE_LOOP:
+            return await runtime.in_daemon_thread(read)
+        return read()
+
+    async def deliberate(
+        self, protocol: Protocol[R], brief: Brief, request: Request, caller: Caller
+    ) -> R:
+        started = time.monotonic()
+        panel = self.panel(brief.case, request, caller)
+        await self.writer.require_writable()
+        result = await self._result(protocol, brief, panel)
+        if caller.stopped:
+            result = _ruled(result, "failed", "interrupted")
+        elif brief.screening.held and result.status in STANDING:
+            result = _ruled(result, "needs_review", "review_rule")
+        seat_order = {seat.name: at for at, seat in enumerate(panel.seats)}
+        fallback = [FALLBACK_WARNING] if self.seating.fallback and panel.calls else []
+        warnings = [*brief.warnings, *panel.warnings, *result.warnings, *fallback]
+        tags = [request.tags] if isinstance(request.tags, str) else request.tags
+        common: dict[str, Any] = {
+            "created_at": now(),
+            "actor": self.label(request.user or login_name()),
+            "tags": _distinct(self.label(tag) for tag in tags),
+            "question": brief.case.question,
+            "attachments": [item.name for item in brief.case.attachments],
+            "input_hash": brief.input_hash,
+            "failures": sorted(panel.failures, key=lambda f: seat_order.get(f.specialist, 1e9)),
+            "warnings": _distinct(map(clean, warnings)),
+            "usage": panel.usage,
+            "latency_ms": round((time.monotonic() - started) * 1000),
+        }
+        result = result.model_copy(update=common)
+        transcript = Transcript(self._in_force, panel.calls)
+        try:
+            entry = Entry(_answered(protocol, result), transcript, request.claim)
+            return cast(R, await self.writer.append(entry))
+        except LedgerError as error:
+            error.record = _answered(protocol, _ruled(result, "failed", "not_recorded"))
+            raise
+
+    def panel(self, case: Case, request: Request, caller: Caller) -> Panel:
+        runtime.close_at_exit(self.close)
+        seating = self.seating
+        if request.max_tokens:
+            limit = {"max_tokens": request.max_tokens}
+            seating = replace(
+                seating, seats=tuple(s.model_copy(update=limit) for s in seating.seats)
+            )
+        budget = None if request.max_cost is None else Budget(request.max_cost)
+        return Panel(seating, self.endpoints, case, caller, self.settings.timeout, budget)
+
+    def label(self, text: str) -> str:
+        """A short text from the caller, made fit to store."""
+        return mask(one_line(clean(text)), self.endpoints.keys)[0]
+
+    async def close(self) -> None:
+        await self.endpoints.close()
+        self.ledger.close()
+
+    def _brief(self, protocol: Protocol[R], request: Request) -> Brief:
+        material, warnings = gather(
+            request.question, request.files, request.attachments, self.settings.max_input_bytes
+        )
+        raw = Case(request.question.strip(), tuple(material), request.options)
+        screening = screen(self.settings.policy, raw.question, [item.text for item in material])
+        case, hidden = masked(raw, self.endpoints.keys)
+        # A price changes no ballot, so correcting one does not reopen a gate.
+        council = [{k: v for k, v in seat.items() if k != "prices"} for seat in self._members]
+        attached = [(item.name, item.text) for item in material]
+        input_hash = digest([raw.question, attached, raw.options, council, protocol.fingerprint()])
+        matched = screening.rule
+        ruled = [f"The {matched.action} rule '{matched.match}' matched."] if matched else []
+        noted = (*request.warnings, *warnings, *hidden, *ruled)
+        return Brief(case, self.settings, screening, input_hash, noted)
+
+    async def _result(self, protocol: Protocol[R], brief: Brief, panel: Panel) -> R:
+        if brief.screening.blocked:
+            return protocol.blank(brief, "blocked", ["block_rule"])
+        try:
+            return await protocol.run(brief, panel)
+        except Exception as error:
+            if isinstance(error, UsageError) and not panel.calls:
+                raise
+            expected = isinstance(error, MootError)
+            panel.warnings.append(self.label(str(error) if expected else repr(error)))
+            return protocol.blank(
+                brief, "failed", ["model_unavailable" if expected else "internal_error"]
+            )
+
+
+def _ruled(result: R, status: Status, reason: Reason) -> R:
+    return result.model_copy(update={"status": status, "reasons": [reason]})
+
+
+def _answered(protocol: Protocol[R], result: R) -> R:
+    return result.model_copy(update={"response": protocol.respond(result)})
+
+
+def _distinct(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, texts)))

@@ -1,0 +1,101 @@
+"""The council's records: reading them, ruling on them, checking them and erasing them."""
+
+import math
+import time
+from typing import Any, Literal
+
+from moot.council.chamber import Chamber
+from moot.council.request import login_name
+from moot.errors import InputError
+from moot.ledger.chain import REVIEW, Event
+from moot.records.base import Record, Review
+from moot.records.reports import DissentReport, Verification
+from moot.records.transcript import Transcript
+
+_POLL_SECONDS = 0.25
+
+
+class Clerk:
+    """The half of `Council` that calls no model."""
+
+    _chamber: Chamber
+
+    def show(self, record_id: str, *, wait: float = 0) -> Record:
+        """The record as it now stands, after waiting up to `wait` seconds for a person's review."""
+        if math.isnan(wait) or wait < 0:
+            raise InputError("--wait takes a number of seconds, zero or more.")
+        deadline = time.monotonic() + wait
+        while True:
+            record = self._chamber.ledger.get(record_id)
+            left = deadline - time.monotonic()
+            if record.effective_status != "needs_review" or left <= 0:
+                return record
+            time.sleep(min(left, _POLL_SECONDS))
+
+    def transcript(self, record_id: str) -> Transcript:
+        """Every prompt and raw reply, and the settings that were in force."""
+        return self._chamber.ledger.transcript(record_id)
+
+    def review(
+        self,
+        record_id: str,
+        decision: Literal["approve", "reject"] | None = None,
+        *,
+        answer: str | None = None,
+        note: str = "",
+        user: str | None = None,
+    ) -> Record:
+        """Append a person's decision, or the answer to a choice. The latest stands."""
+        if decision not in (("approve", "reject") if answer is None else (None, "approve")):
+            raise InputError("Give one of approve, reject and --answer.")
+        label = self._chamber.label
+
+        def event(record: Record) -> Event:
+            if record.status not in ("needs_review", "rejected"):
+                raise InputError(
+                    f"Record {record.id} is {record.status}. "
+                    "Only one that is needs_review or rejected can be reviewed."
+                )
+            review = Review(
+                decision="answer" if answer is not None or decision is None else decision,
+                answer=None if answer is None else _chosen(record, label(answer)),
+                note="\n".join(map(label, note.splitlines())),
+                reviewer=label(user or login_name()),
+            )
+            return Event(REVIEW, record.id, review.model_dump(mode="json"))
+
+        return self._chamber.ledger.annotate(record_id, event)
+
+    def history(self, **filters: Any) -> list[Record]:
+        """Records, newest first. The filters are those of `moot history`, with underscores."""
+        from moot.ledger.history import Filters, history
+
+        return history(self._chamber.ledger.database, Filters(**filters))
+
+    def dissent(self, days: int = 30) -> DissentReport:
+        """The most divisive recent votes, how each seat leans, and the commonest flags."""
+        from moot.ledger.dissent import dissent_report
+
+        return dissent_report(self._chamber.ledger.database, days)
+
+    def verify(self, head: str | None = None) -> Verification:
+        """Check that nothing was altered. Only a `head` saved elsewhere reveals a rewrite."""
+        from moot.ledger.verify import verify
+
+        return verify(self._chamber.ledger.database, head)
+
+    def forget(self, record_id: str, *, user: str | None = None) -> list[str]:
+        """Erase a record's text for good, and return the ids of all that was erased."""
+        return self._chamber.ledger.forget(record_id, self._chamber.label(user or login_name()))
+
+
+def _chosen(record: Record, answer: str) -> str:
+    choices = record.choices
+    if choices is None:
+        raise InputError(f"Record {record.id} is not a choice. Give approve or reject instead.")
+    if not answer:
+        raise InputError("--answer is empty. Give the right answer.")
+    for choice in choices or [answer]:
+        if choice.casefold() == answer.casefold():
+            return choice
+    raise InputError(f"--answer must be one of {', '.join(choices)}.")

@@ -1,0 +1,119 @@
+"""The way in from Python. The other front ends call it too."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+from moot import runtime
+from moot.council.bridge import Work, twins
+from moot.council.chamber import Chamber
+from moot.council.clerk import Clerk
+from moot.council.doctor import examine
+from moot.council.gate import hold_gate
+from moot.council.request import Common, Request
+from moot.inputs.settings_file import load_settings
+from moot.ledger.ledger import Ledger
+from moot.models.panel import Caller
+from moot.protocols.ballots import check_options
+from moot.protocols.protocol import Protocol, R
+from moot.protocols.vote import Vote
+from moot.records.case import Progress
+from moot.records.reports import Checkup
+from moot.records.vote import VoteResult
+from moot.settings.locations import ledger_location, settings_file
+from moot.settings.schema import Seat, Settings
+from moot.settings.seating import seat_council
+
+SeatLike = Seat | str | Mapping[str, Any] | Callable[..., Any]
+
+
+class Council(Clerk):
+    """A council, its settings and its ledger. One can serve many threads and event loops.
+
+    `config` names the settings file, which is otherwise found as the command finds it, though
+    not in the current folder if `project_settings` is false. `models` works as `--model` does.
+    `seats` takes the place of the file's: each is a `Seat`, a specialist's name or a function.
+    """
+
+    def __init__(
+        self,
+        config: str | os.PathLike[str] | None = None,
+        *,
+        models: str | Sequence[str] = (),
+        seats: Sequence[SeatLike] | None = None,
+        project_settings: bool = True,
+    ) -> None:
+        self._models = [models] if isinstance(models, str) else list(models)
+        self._seats = seats
+        self._ledger = Ledger(ledger_location())
+        self._file = settings_file(config, gate=not project_settings)
+        self._trusted_file = settings_file(config, gate=True)
+        self._chamber = self._seat(self._file)
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> Self:
+        return cls(path)
+
+    def _vote(
+        self,
+        question: str,
+        *,
+        options: str | Sequence[str] | None = None,
+        safety: bool = False,
+        gate: bool = False,
+        rounds: int = 1,
+        **common: Unpack[Common],
+    ) -> Work[VoteResult]:
+        """Put a proposal, or a choice among `options`, to a vote."""
+        vote = Vote(safety=safety, gate=gate, rounds=rounds)
+        request = Request(question, check_options(() if options is None else options), **common)
+        if not gate:
+            return self._work(vote, request)
+        caller = Caller(request.on_progress)
+        return Work(partial(hold_gate, self._gate_chamber, vote, request, caller), caller)
+
+    vote, avote = twins(_vote)
+
+    def _doctor(self, on_progress: Callable[[Progress], None] | None = None) -> Work[Checkup]:
+        """Try the ledger, and each configured model with one small call."""
+        source = str(self._file or "No file, so the defaults apply.")
+        caller = Caller(on_progress)
+        return Work(partial(examine, self._chamber, source, caller), caller)
+
+    doctor, adoctor = twins(_doctor)
+
+    def close(self) -> None:
+        """Release connections and any embedded model now, instead of at exit."""
+        for chamber in {self._chamber, vars(self).get("_gate_chamber", self._chamber)}:
+            runtime.submit(runtime.close(chamber.close)).result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _work(self, protocol: Protocol[R], request: Request) -> Work[R]:
+        caller = Caller(request.on_progress)
+        return Work(partial(self._chamber.hold, protocol, request, caller), caller)
+
+    @cached_property
+    def _gate_chamber(self) -> Chamber:
+        return self._chamber if self._file == self._trusted_file else self._seat(self._trusted_file)
+
+    def _seat(self, file: Path | None) -> Chamber:
+        settings = load_settings(file)
+        if self._seats is not None:
+            seats = [_as_table(seat) for seat in self._seats]
+            settings = Settings.checked(vars(settings) | {"seats": seats}, "The council")
+        return Chamber(settings, seat_council(settings, self._models), self._ledger)
+
+
+def _as_table(seat: SeatLike) -> Seat | Mapping[str, Any]:
+    if isinstance(seat, str):
+        return {"name": seat}
+    if callable(seat):
+        return {"name": getattr(seat, "__name__", type(seat).__name__), "function": seat}
+    return seat

@@ -1,0 +1,72 @@
+"""Gate votes. Whoever is being judged can ask again, so asking again must not change a ballot."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from typing import cast
+
+from moot import runtime
+from moot.council.chamber import Chamber
+from moot.council.request import Request
+from moot.errors import SettingsError
+from moot.models.panel import Caller
+from moot.protocols.protocol import Brief
+from moot.protocols.vote import Vote
+from moot.records.base import STANDING
+from moot.records.case import Progress
+from moot.records.vote import Ballot, VoteResult
+
+
+async def hold_gate(chamber: Chamber, vote: Vote, request: Request, caller: Caller) -> VoteResult:
+    if chamber.seating.fallback:
+        raise SettingsError(
+            "A gate needs a named model: it reads no ./moot.toml and never falls back on the "
+            "embedded one. Give --config FILE or --model, or set MOOT_CONFIG."
+        )
+    brief = await chamber.brief(vote, request)
+    found = await runtime.in_daemon_thread(partial(chamber.ledger.gate_votes, brief.input_hash))
+    earlier = cast(list[VoteResult], found)
+    if earlier:
+        vote = replace(
+            vote,
+            safety=vote.safety or any(record.safety for record in earlier),
+            kept=_ballots(earlier),
+            supersedes=earlier[-1].id,
+        )
+        if standing := _standing(chamber, vote, brief, earlier):
+            caller.tell(Progress(f"Already judged as {standing.id}; no model was asked."))
+            return standing
+    # Of two identical requests at once, the first to commit stands for both.
+    request = replace(request, claim=f"gate:{brief.input_hash}:{vote.supersedes or ''}")
+    return await chamber.deliberate(vote, brief, request, caller)
+
+
+def _rounds(record: VoteResult) -> list[list[Ballot]]:
+    return [held.individual_votes for held in record.rounds] or [record.individual_votes]
+
+
+def _ballots(earlier: list[VoteResult]) -> dict[int, dict[str, Ballot]]:
+    kept: dict[int, dict[str, Ballot]] = defaultdict(dict)
+    for record in earlier:
+        for number, ballots in enumerate(_rounds(record), 1):
+            kept[number] |= {ballot.specialist: ballot for ballot in ballots}
+    return kept
+
+
+def _standing(
+    chamber: Chamber, vote: Vote, brief: Brief, earlier: list[VoteResult]
+) -> VoteResult | None:
+    """The earlier record that answers this request, if one does."""
+    latest = earlier[-1]
+    if brief.screening.blocked:
+        return latest if latest.status == "blocked" else None
+    # A person may have ruled on an earlier asking while a failing seat was being tried again.
+    reviewed = [record for record in earlier if record.reviews and record.status == latest.status]
+    if reviewed:
+        return max(reviewed, key=lambda record: record.reviews[-1].created_at)
+    count = vote.count(brief, chamber.seating.seats, _rounds(latest))
+    if latest.status == "failed" or not all(tally.complete for tally in count.tallies):
+        return None
+    # A stricter policy, or --safety, may withdraw an approval. A laxer one never grants one.
+    withdrawn = latest.status in STANDING and count.verdict().status not in STANDING
+    return None if withdrawn else latest

@@ -1,0 +1,49 @@
+"""What a caller may say about any deliberation."""
+
+import getpass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypedDict
+
+from moot.errors import InputError
+from moot.inputs.case import Attachments, Paths
+from moot.records.case import Progress
+
+
+class Common(TypedDict, total=False):
+    files: Paths
+    attachments: Attachments
+    tags: Sequence[str]
+    warnings: Sequence[str]
+    user: str | None
+    max_cost: float | None
+    max_tokens: int | None
+    on_progress: Callable[[Progress], None] | None
+
+
+@dataclass(frozen=True)
+class Request:
+    question: str
+    options: tuple[str, ...] = ()
+    files: Paths = ()
+    attachments: Attachments = ()
+    tags: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    """The caller's own doubts about the input, for the record."""
+    user: str | None = None
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    on_progress: Callable[[Progress], None] | None = None
+    claim: str | None = None
+    """See `Entry.claim`."""
+
+    def __post_init__(self) -> None:
+        if self.max_tokens is not None and self.max_tokens < 1:
+            raise InputError("--max-tokens must be 1 or more.")
+
+
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run under an id that has no name.
+        return "unknown"

@@ -1,0 +1,94 @@
+"""Counts positions over the whole configured council, so that a lost seat helps nobody."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, cached_property
+
+from moot.records.vote import ABSTAIN, CONCERN, REJECT
+from moot.settings.schema import Seat
+
+CONCERN_BONUS = 0.2
+
+
+@cache
+def exact(number: float) -> Fraction:
+    """The decimal that was written, so that 0.1 + 0.2 is not more than 0.3."""
+    return Fraction(str(number))
+
+
+def dissent_score(positions: Iterable[str]) -> float:
+    """Entropy as a share of the most that this many distinct positions could have."""
+    counts = Counter(positions)
+    score = CONCERN_BONUS if CONCERN in counts else 0.0
+    if len(counts) > 1:
+        shares = [count / counts.total() for count in counts.values()]
+        score -= math.fsum(share * math.log2(share) for share in shares) / math.log2(len(counts))
+    return round(min(score, 1.0), 3)
+
+
+def mean_confidence(stated: Iterable[float | None]) -> float | None:
+    known = [value for value in stated if value is not None]
+    return round(math.fsum(known) / len(known), 6) if known else None
+
+
+def has_quorum(answered: int, seats: int) -> bool:
+    return answered * 2 > seats
+
+
+@dataclass(frozen=True)
+class Tally:
+    seats: Sequence[Seat]
+    positions: Mapping[str, str]
+    """By seat name. A seat that failed is missing."""
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        counted = Counter(self.positions.values())
+        return dict(sorted(counted.items(), key=lambda item: (-item[1], item[0])))
+
+    @cached_property
+    def weights(self) -> dict[str, Fraction]:
+        """The weight behind each position other than abstention."""
+        totals: dict[str, Fraction] = defaultdict(Fraction)
+        for seat in self.seats:
+            if (position := self.positions.get(seat.name, ABSTAIN)) != ABSTAIN:
+                totals[position] += exact(seat.weight)
+        return dict(totals)
+
+    @cached_property
+    def outcome(self) -> str | None:
+        most = max(self.weights.values(), default=0)
+        leaders = [position for position, weight in self.weights.items() if weight == most]
+        return leaders[0] if len(leaders) == 1 else None
+
+    def carried(self, threshold: float) -> str | None:
+        needed = exact(threshold) * sum(exact(seat.weight) for seat in self.seats)
+        return self.outcome if self.outcome and self.weights[self.outcome] > needed else None
+
+    @property
+    def has_quorum(self) -> bool:
+        return has_quorum(len(self.positions), len(self.seats))
+
+    @property
+    def complete(self) -> bool:
+        return len(self.positions) == len(self.seats)
+
+    @property
+    def split(self) -> bool:
+        return len(self.counts) > 1
+
+    @property
+    def unanimous(self) -> bool:
+        return self.complete and not self.split
+
+    @cached_property
+    def dissent(self) -> float:
+        return dissent_score(self.positions.values())
+
+    def dissenters(self, outcome: str | None) -> list[str]:
+        if outcome is None:
+            return [name for name, said in self.positions.items() if said in (REJECT, CONCERN)]
+        return [name for name, said in self.positions.items() if said not in (outcome, ABSTAIN)]

@@ -1,0 +1,86 @@
+"""The table that turns a vote's ballots into its status."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from moot.counting.tally import Tally
+from moot.records.base import Status
+from moot.records.reasons import Reason
+from moot.records.vote import APPROVE, REJECT, Ballot
+from moot.settings.schema import Policy, Seat
+
+
+class Verdict(NamedTuple):
+    status: Status
+    reasons: list[Reason]
+
+
+@dataclass(frozen=True)
+class Count:
+    seats: Sequence[Seat]
+    rounds: Sequence[Sequence[Ballot]]
+    """The blind round first."""
+    policy: Policy
+    choice: bool = False
+    """The positions are options, not for or against a proposal."""
+    safety: bool = False
+    review_rule: bool = False
+    debate: bool = False
+    """Further rounds were allowed, so a lost seat might have changed the others' minds."""
+
+    @cached_property
+    def tallies(self) -> list[Tally]:
+        return [
+            Tally(self.seats, {ballot.specialist: ballot.position for ballot in ballots})
+            for ballots in self.rounds
+        ]
+
+    @property
+    def final(self) -> Tally:
+        return self.tallies[-1]
+
+    @property
+    def alert(self) -> bool:
+        return max(self.tallies[0].dissent, self.final.dissent) > self.policy.alert_above
+
+    def verdict(self) -> Verdict:
+        carried = self.final.carried(self.policy.threshold)
+        if not self.final.has_quorum:
+            return Verdict("failed", ["no_quorum"])
+        if self.final.unanimous and self.final.outcome == REJECT:
+            return Verdict("blocked", ["unanimous_reject"])
+        if carried == REJECT:
+            return Verdict("rejected", ["reject_carried"])
+        holds = list(dict.fromkeys(self._holds()))
+        if carried is None or not (self.choice or carried == APPROVE):
+            holds.append("nothing_carried")
+        if holds:
+            return Verdict("needs_review", holds)
+        return Verdict("decided" if self.choice else "approved", ["carried"])
+
+    def _holds(self) -> Iterator[Reason]:
+        """Everything that calls for a person, whatever carried."""
+        if self.safety and self.alert:
+            yield "safety_alert"
+        if self.review_rule:
+            yield "review_rule"
+        yield from self._vetoes(self.rounds[0])
+        yield from self._vetoes(self.rounds[-1])
+        if self.safety and not self.final.complete:
+            yield "safety_seat_failed"
+        if self.safety and REJECT in self.final.counts:
+            yield "safety_seat_rejected"
+        if self.debate and not all(tally.complete for tally in self.tallies):
+            yield "debate_seat_failed"
+
+    def _vetoes(self, ballots: Sequence[Ballot]) -> Iterator[Reason]:
+        cast = {ballot.specialist: ballot for ballot in ballots}
+        vetoes = [(seat, cast.get(seat.name)) for seat in self.seats if seat.veto]
+        if any(ballot is None for _, ballot in vetoes):
+            yield "veto_failed"
+        if any(ballot and seat.flag in ballot.concern_flags for seat, ballot in vetoes):
+            yield "veto_flag"
+        if not self.choice and any(ballot and ballot.position != APPROVE for _, ballot in vetoes):
+            yield "veto_withheld"

@@ -1,0 +1,1 @@
+"""The append-only store of deliberations, and the tables derived from it."""

@@ -1,0 +1,93 @@
+"""The hash chain. It links digests of salted text, so that the text can be erased."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from secrets import token_hex
+from typing import Any
+
+import rfc8785
+from sqlalchemy import Connection, insert, select
+
+from moot.ledger.tables import events
+from moot.records.base import now
+
+ENVELOPE_VERSION = 1
+GENESIS = "0" * 64
+
+DELIBERATION, REVIEW, TOMBSTONE = "deliberation", "review", "tombstone"
+
+Row = dict[str, Any]
+
+_ENVELOPE = (
+    "version",
+    "seq",
+    "type",
+    "subject",
+    "recorded_at",
+    "content_digest",
+    "transcript_digest",
+)
+
+
+@dataclass(frozen=True)
+class Event:
+    type: str
+    subject: str
+    """The id of the record that it creates or concerns."""
+    content: dict[str, Any]
+    transcript: dict[str, Any] | None = None
+
+
+def timestamp(moment: datetime) -> str:
+    """A fixed-width form, which sorts as text."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def salted_digest(salt: str, text: str | None) -> str | None:
+    return None if text is None else hashlib.sha256(f"{salt}{text}".encode()).hexdigest()
+
+
+def link(row: Row, previous: str) -> str:
+    envelope = {name: row[name] for name in _ENVELOPE} | {"previous": previous}
+    return hashlib.sha256(rfc8785.dumps(envelope)).hexdigest()
+
+
+def head(connection: Connection) -> tuple[int, str]:
+    newest = select(events.c.seq, events.c.hash).order_by(events.c.seq.desc()).limit(1)
+    found = connection.execute(newest).first()
+    return (found[0], found[1]) if found else (0, GENESIS)
+
+
+def append(connection: Connection, new: Sequence[Event]) -> list[Row]:
+    """Add events, inside a writing transaction, and return their rows."""
+    last, previous = head(connection)
+    rows = []
+    for seq, event in enumerate(new, last + 1):
+        salt = token_hex(16)
+        content, transcript = _json(event.content), _json(event.transcript)
+        row: Row = {
+            "seq": seq,
+            "version": ENVELOPE_VERSION,
+            "type": event.type,
+            "subject": event.subject,
+            "recorded_at": timestamp(now()),
+            "content_digest": salted_digest(salt, content),
+            "transcript_digest": salted_digest(salt, transcript),
+            "salt": salt,
+            "content": content,
+            "transcript": transcript,
+        }
+        row["hash"] = previous = link(row, previous)
+        rows.append(row)
+    if rows:
+        connection.execute(insert(events), rows)
+    return rows
+
+
+def _json(value: object) -> str | None:
+    if value is None:
+        return None
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

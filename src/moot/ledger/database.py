@@ -1,0 +1,133 @@
+"""Connections and transactions. Whatever SQLite and PostgreSQL do differently is an override."""
+
+import os
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import ColumnElement, Connection, Engine, column, inspect, select, table
+from sqlalchemy.exc import SQLAlchemyError
+
+from moot.errors import LedgerError
+from moot.ledger import migrations
+from moot.records.text import one_line
+
+LOCK_SECONDS = 30
+
+_REMEDIES = {
+    "full": "Free some disk space.",
+    "no space": "Free some disk space.",
+    "locked": "Another program is holding it; try again when that has finished.",
+    "malformed": "It is damaged: restore a backup, or move it aside to start a new one.",
+    "not a database": "It is damaged: restore a backup, or move it aside to start a new one.",
+}
+_migrating = threading.Lock()  # Alembic keeps its context in module globals.
+
+
+class Database(ABC):
+    name: str
+    """For messages; it holds no password."""
+    engine: Engine
+    remedy: str
+
+    def __init__(self) -> None:
+        self._opened_in: int | None = None
+        self._opening = threading.Lock()
+        self._writing = threading.Lock()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """A transaction that sees one moment of the ledger."""
+        self._open()
+        with self.explained("read"), self.engine.connect() as connection:
+            self.begin_reading(connection)
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction that has the end of the chain to itself, across processes."""
+        self._open()
+        with self.explained("write to"), self._writing, self.engine.begin() as connection:
+            self.begin_writing(connection)
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except (SQLAlchemyError, OSError) as error:
+            # SQLAlchemy's own message quotes the statement, and with it the record.
+            cause = one_line(str(getattr(error, "orig", None) or error), 200).rstrip(".")
+            remedy = next((_REMEDIES[k] for k in _REMEDIES if k in cause.lower()), self.remedy)
+            raise LedgerError(
+                f"Cannot {action} the ledger at {self.name}: {cause}. {remedy}"
+            ) from error
+
+    def _open(self) -> None:
+        with self._opening, self.explained("open"):
+            if self._opened_in == os.getpid():
+                return
+            self.engine.dispose(close=False)  # Connections made before a fork are the parent's.
+            self.before_opening()
+            with self.engine.connect() as connection:
+                revision = self._revision(connection)
+                self.configure(connection)
+            if revision != migrations.REVISIONS[-1]:
+                with _migrating, self.engine.begin() as connection:
+                    self.begin_writing(connection)
+                    if self._revision(connection) != migrations.REVISIONS[-1]:
+                        migrations.upgrade(connection)
+            self._opened_in = os.getpid()
+
+    def _revision(self, connection: Connection) -> str | None:
+        if not inspect(connection).has_table(migrations.VERSION_TABLE):
+            return None
+        versions = table(migrations.VERSION_TABLE, column("version_num"))
+        revision: str | None = connection.scalar(select(versions))
+        if revision not in migrations.REVISIONS:
+            raise LedgerError(
+                f"The ledger at {self.name} was written by a newer Moot (schema {revision}), "
+                "and was left untouched. Upgrade Moot."
+            )
+        return revision
+
+    def before_opening(self) -> None:  # noqa: B027
+        """Make a place for a new ledger."""
+
+    def configure(self, connection: Connection) -> None:  # noqa: B027
+        """Apply settings that last, once the ledger is known not to be from a newer version."""
+
+    @abstractmethod
+    def begin_reading(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def begin_writing(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def matching(self, seq: ColumnElement[int], terms: list[str]) -> ColumnElement[bool]:
+        """Whether the record at `seq` has all these terms, which are text and never syntax."""
+
+    @abstractmethod
+    def index_is_sound(self) -> bool:
+        """Whether the full-text index agrees with the `search` table."""
+
+    @abstractmethod
+    def purge(self) -> None:
+        """Remove the copies of deleted text that the database keeps for itself."""
+
+
+def connect(location: str | Path) -> Database:
+    """`location` is a file's path or a database URL. Nothing is opened until it is used."""
+    from moot.ledger.sqlite import SQLite
+
+    if isinstance(location, Path):
+        return SQLite(location)
+    scheme, _, rest = location.partition("://")
+    if scheme.partition("+")[0] == "sqlite" and rest.removeprefix("/") not in ("", ":memory:"):
+        return SQLite(Path(rest.removeprefix("/")))
+    raise LedgerError("MOOT_DATABASE_URL is not a URL that Moot knows. Use sqlite:///FILE.")

@@ -1,0 +1,20 @@
+"""Schema changes, run by Alembic. A released migration is never edited."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+REVISIONS = ("0001",)
+"""Oldest first. Listed here so that opening a current ledger does not import Alembic."""
+
+VERSION_TABLE = "moot_schema"
+
+
+def upgrade(connection: Connection) -> None:
+    """Bring the schema up to date, inside the caller's transaction."""
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    command.upgrade(config, REVISIONS[-1])

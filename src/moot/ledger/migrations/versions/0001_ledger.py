@@ -1,0 +1,95 @@
+"""The event chain and the tables for querying records."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+# SQLite makes only an INTEGER primary key the row id.
+SEQ = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def _seq() -> sa.Column[int]:
+    return sa.Column("seq", SEQ, primary_key=True, autoincrement=False)
+
+
+def _texts(*names: str, **options: Any) -> list[sa.Column[str]]:
+    return [sa.Column(name, sa.Text, **{"nullable": False} | options) for name in names]
+
+
+def _index(table: str, *columns: str, unique: bool = False) -> None:
+    op.create_index(f"{table}_by_{columns[0]}", table, columns, unique=unique)
+
+
+def upgrade() -> None:
+    op.create_table(
+        "events",
+        _seq(),
+        sa.Column("version", sa.Integer, nullable=False),
+        *_texts("type", "subject", "recorded_at", "content_digest"),
+        *_texts("transcript_digest", nullable=True),
+        *_texts("hash"),
+        *_texts("salt", "content", "transcript", nullable=True),
+    )
+    _index("events", "subject", "seq")
+    _records()
+    _search()
+
+
+def _records() -> None:
+    op.create_table(
+        "deliberations",
+        _seq(),
+        *_texts("id", "kind", "created_at", "actor", "status", "effective_status"),
+        sa.Column("dissent_score", sa.Float),
+        *_texts("input_hash"),
+        sa.Column("gate", sa.Boolean, nullable=False),
+        *_texts("claim", nullable=True),
+    )
+    _index("deliberations", "id", unique=True)
+    _index("deliberations", "claim", unique=True)
+    for column in ("kind", "created_at", "effective_status", "dissent_score", "input_hash"):
+        _index("deliberations", column, "seq")
+
+    op.create_table(
+        "ballots",
+        _seq(),
+        *_texts("specialist", primary_key=True),
+        *_texts("specialist_key", "position", "created_at"),
+        sqlite_with_rowid=False,
+    )
+    _index("ballots", "specialist_key", "seq")
+    _index("ballots", "position", "specialist", "created_at")
+
+    op.create_table(
+        "flags",
+        sa.Column("seq", SEQ, nullable=False),
+        *_texts("specialist", "flag", "flag_key", "created_at"),
+    )
+    _index("flags", "seq")
+    _index("flags", "flag_key", "seq")
+
+
+def _search() -> None:
+    op.create_table("search", _seq(), *_texts("words"))
+    if op.get_bind().dialect.name != "sqlite":
+        op.execute(
+            "CREATE INDEX search_by_words ON search USING gin (to_tsvector('english', words))"
+        )
+        return
+    op.execute(
+        "CREATE VIRTUAL TABLE search_index USING fts5(words, content='search', "
+        "content_rowid='seq', tokenize='porter unicode61 remove_diacritics 2')"
+    )
+    op.execute(
+        "CREATE TRIGGER search_added AFTER INSERT ON search BEGIN "
+        "INSERT INTO search_index (rowid, words) VALUES (new.seq, new.words); END"
+    )
+    op.execute(
+        "CREATE TRIGGER search_removed AFTER DELETE ON search BEGIN "
+        "INSERT INTO search_index (search_index, rowid, words) "
+        "VALUES ('delete', old.seq, old.words); END"
+    )

@@ -1,0 +1,91 @@
+"""Derives the query tables' rows from records.
+
+`verify` derives them again and compares, so any change here needs a migration that rebuilds them.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+from sqlalchemy import Connection, Table, delete, insert
+
+from moot.counting.flags import flag_key
+from moot.ledger import tables
+from moot.ledger.chain import Row, timestamp
+from moot.ledger.stored import Fields, Stored
+from moot.records.vote import POSITIONS
+
+_SEARCHED = {
+    "answer",
+    "attachments",
+    "concern_flags",
+    "note",
+    "options",
+    "position",
+    "question",
+    "reasoning",
+    "tags",
+}
+_LONGEST_KEY = 200
+"""PostgreSQL cannot index a long value, and a model can put an essay in any field."""
+
+
+def rows_of(records: Iterable[Stored]) -> dict[Table, list[Row]]:
+    rows: dict[Table, list[Row]] = {table: [] for table in tables.DERIVED}
+    for record in records:
+        for table, row in _project(record.fields):
+            rows[table].append({"seq": record.seq, **row})
+    return rows
+
+
+def add(connection: Connection, records: Iterable[Stored]) -> None:
+    for table, rows in rows_of(records).items():
+        if rows:
+            connection.execute(insert(table), rows)
+
+
+def remove(connection: Connection, records: Sequence[Stored]) -> None:
+    for table in tables.DERIVED:
+        connection.execute(delete(table).where(table.c.seq.in_([item.seq for item in records])))
+
+
+def _project(record: Fields) -> Iterator[tuple[Table, Row]]:
+    created = {"created_at": timestamp(datetime.fromisoformat(record["created_at"]))}
+    copied = ("id", "kind", "actor", "status", "effective_status", "input_hash")
+    optional = {name: record.get(name) for name in ("dissent_score", "claim")}
+    summary = {name: record[name] for name in copied} | optional | created
+    yield tables.deliberations, summary | {"gate": record.get("gate", False)}
+    yield tables.search, {"words": _words(record)}
+    yield from _ballots(record, created)
+
+
+def _ballots(record: Fields, created: Row) -> Iterator[tuple[Table, Row]]:
+    cast = record.get("individual_votes", [])
+    positions = {failure["specialist"]: "failed" for failure in record["failures"]}
+    for ballot in cast:
+        said = ballot["position"]
+        positions[ballot["specialist"]] = said if said in POSITIONS else "answered"
+    for name, position in positions.items():
+        seat = {"specialist": name, "specialist_key": name.casefold()}
+        yield tables.ballots, seat | created | {"position": position}
+    earlier = [b for held in record.get("rounds", []) for b in held.get("individual_votes", [])]
+    raised = {(b["specialist"], flag) for b in cast + earlier for flag in b["concern_flags"]}
+    for name, flag in sorted(raised):
+        key = flag_key(flag)[:_LONGEST_KEY]
+        yield tables.flags, {"specialist": name, "flag": flag, "flag_key": key} | created
+
+
+def _words(record: Fields) -> str:
+    """A vote's response only quotes its ballots, so it would be indexed twice."""
+    response = [] if record["kind"] == "vote" else [record["response"]]
+    return "\n".join(dict.fromkeys([*_texts(record, wanted=False), *response]))
+
+
+def _texts(value: object, *, wanted: bool) -> Iterator[str]:
+    if isinstance(value, str) and wanted:
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item, wanted=wanted)
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            yield from _texts(item, wanted=wanted or name in _SEARCHED)

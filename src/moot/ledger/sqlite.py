@@ -1,0 +1,78 @@
+"""The ledger in one SQLite file."""
+
+import sqlite3
+import time
+from pathlib import Path
+
+from sqlalchemy import URL, ColumnElement, Connection, column, create_engine, select, table
+from sqlalchemy.exc import DBAPIError, OperationalError
+
+from moot.ledger.database import LOCK_SECONDS, Database
+
+_index = table("search_index", column("rowid"), column("search_index"))
+
+
+class SQLite(Database):
+    remedy = "Check that folder and its permissions, or set MOOT_HOME to another."
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path.absolute()
+        self.name = str(self.path)
+        url = URL.create("sqlite", database=self.name)
+        self.engine = create_engine(url, creator=self._connect, max_overflow=-1)
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self.path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA secure_delete = ON")
+        return connection
+
+    def before_opening(self) -> None:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def configure(self, connection: Connection) -> None:
+        # Changing the journal fails at once, without waiting, if another process is doing so too.
+        deadline = time.monotonic() + LOCK_SECONDS
+        while True:
+            try:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
+                return
+            except OperationalError as error:
+                if "locked" not in str(error.orig) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+
+    def begin_reading(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def begin_writing(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def matching(self, seq: ColumnElement[int], terms: list[str]) -> ColumnElement[bool]:
+        query = " ".join('"' + term.replace('"', " ") + '"' for term in terms)
+        return seq.in_(select(_index.c.rowid).where(_index.c.search_index.match(query)))
+
+    def index_is_sound(self) -> bool:
+        with self.explained("read"), self.engine.connect() as connection:
+            try:
+                connection.exec_driver_sql(
+                    "INSERT INTO search_index (search_index, rank) VALUES ('integrity-check', 1)"
+                )
+            except DBAPIError as error:
+                # The check is phrased as a write, so a read-only copy has to go without it.
+                if "locked" in str(error.orig):
+                    raise
+                return "readonly" in str(error.orig)
+        return True
+
+    def purge(self) -> None:
+        with self.explained("compact"), self.engine.connect() as connection:
+            connection.exec_driver_sql(
+                "INSERT INTO search_index (search_index) VALUES ('optimize')"
+            )
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                raise OSError("its log is locked by a reader")

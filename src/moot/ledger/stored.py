@@ -1,0 +1,77 @@
+"""A record as it now stands: its own event, with the later ones about it folded in."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from moot.errors import LedgerError
+from moot.ledger.chain import DELIBERATION, REVIEW, Event
+from moot.ledger.tables import events
+from moot.records import kinds
+from moot.records.base import STATUS_AFTER, Record
+
+Fields = dict[str, Any]
+
+_NOT_STORED = {"audit_hash", "reviews", "truth", "effective_status", "vote_id"}
+
+
+@dataclass(frozen=True)
+class Stored:
+    seq: int
+    fields: Fields
+
+    @classmethod
+    def new(cls, seq: int, content: Fields, audit_hash: str) -> "Stored":
+        standing = {"reviews": [], "truth": None, "effective_status": content["status"]}
+        return cls(seq, content | standing | {"audit_hash": audit_hash})
+
+    def fold(self, event_type: str, content: Fields) -> None:
+        if event_type == REVIEW:
+            self.fields["reviews"].append(content)
+            self.fields["effective_status"] = STATUS_AFTER[content["decision"]]
+            if content["answer"] is not None:
+                self.fields["truth"] = content["answer"]
+
+    def record(self) -> Record:
+        try:
+            return kinds.load(self.fields)
+        except (KeyError, ValueError) as error:
+            raise _damaged(self.fields.get("id")) from error
+
+
+def deliberation_event(record: Record, transcript: Fields, claim: str | None) -> Event:
+    content = record.model_dump(mode="json", exclude=_NOT_STORED)
+    if claim:
+        content["claim"] = claim
+    return Event(DELIBERATION, record.id, content, transcript)
+
+
+def load(connection: Connection, ids: Sequence[str]) -> list[Stored]:
+    """The records with these ids, in that order, but for any that are missing or forgotten."""
+    query = (
+        select(events.c.seq, events.c.type, events.c.subject, events.c.hash, events.c.content)
+        .where(events.c.subject.in_(ids), events.c.content.is_not(None))
+        .order_by(events.c.seq)
+    )
+    found = fold(connection.execute(query))
+    return [found[wanted] for wanted in ids if wanted in found]
+
+
+def fold(rows: Iterable[Any]) -> dict[str, Stored]:
+    found: dict[str, Stored] = {}
+    for seq, event_type, subject, audit_hash, text in rows:
+        try:
+            if event_type == DELIBERATION:
+                found[subject] = Stored.new(seq, json.loads(text), audit_hash)
+            elif subject in found:
+                found[subject].fold(event_type, json.loads(text))
+        except (KeyError, TypeError, ValueError) as error:
+            raise _damaged(subject) from error
+    return found
+
+
+def _damaged(record_id: object) -> LedgerError:
+    return LedgerError(f"Record {record_id} cannot be read. Run `moot verify`, or upgrade Moot.")

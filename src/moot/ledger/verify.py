@@ -1,0 +1,130 @@
+"""Checks the chain, the text under it and the tables derived from it, a page at a time."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from sqlalchemy import Connection, Table, select
+
+from moot.errors import InputError, LedgerError
+from moot.ledger import projections, stored, tables
+from moot.ledger.chain import DELIBERATION, GENESIS, TOMBSTONE, Row, link, salted_digest
+from moot.ledger.database import Database
+from moot.ledger.tables import events
+from moot.records.reports import Verification
+
+PAGE = 100
+
+
+class AlteredError(Exception):
+    def __init__(self, record_id: str | None, problem: str, sound: int) -> None:
+        self.found = Verification(ok=False, events=sound, altered=record_id, problem=problem)
+
+
+class ChainCheck:
+    """Takes events in order, and raises at the first that is not as it was written."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.head = GENESIS
+        self._awaiting_tombstone: dict[str, int] = {}
+
+    def add(self, row: Row) -> None:
+        if problem := self._problem(row):
+            raise AlteredError(str(row["subject"]), problem, self.count)
+        if row["type"] == TOMBSTONE:
+            self._awaiting_tombstone.pop(row["subject"], None)
+        if row["salt"] is None:
+            self._awaiting_tombstone.setdefault(row["subject"], self.count)
+        self.count, self.head = row["seq"], row["hash"]
+
+    def finish(self) -> None:
+        for subject, sound in self._awaiting_tombstone.items():
+            raise AlteredError(subject, "its text was erased without a tombstone", sound)
+
+    def _problem(self, row: Row) -> str | None:
+        if row["seq"] != self.count + 1:
+            return "the event before it is missing"
+        try:
+            if link(row, self.head) != row["hash"]:
+                return "its link in the chain does not match"
+        except ValueError:
+            return "its link in the chain is malformed"
+        if row["salt"] is row["content"] is row["transcript"] is None:
+            return None
+        if salted_digest(row["salt"], row["content"]) != row["content_digest"]:
+            return f"the text of its {row['type']} was changed"
+        if salted_digest(row["salt"], row["transcript"]) != row["transcript_digest"]:
+            return "its prompts, replies or settings were changed"
+        return None
+
+
+def verify(database: Database, saved_head: str | None = None) -> Verification:
+    """`saved_head` must be in the chain, though events may have been added since."""
+    unseen = saved_head.strip().lower() if saved_head is not None else GENESIS
+    if not re.fullmatch(r"[0-9a-f]{64}", unseen):
+        raise InputError("--head takes the 64 characters that an earlier `moot verify` printed.")
+    check = ChainCheck()
+    try:
+        with database.reading() as connection:
+            for page in pages(connection):
+                _check_page(connection, check, page)
+                if any(row["hash"] == unseen for row in page):
+                    unseen = GENESIS
+            check.finish()
+            _check_tables(connection, [], check.count, None)
+        if unseen != GENESIS:
+            problem = "the saved head is not in the chain, which was rewritten or shortened"
+            raise AlteredError(None, problem, 0)
+        if not database.index_is_sound():
+            raise AlteredError(None, "the full-text index was changed", check.count)
+    except AlteredError as error:
+        return error.found
+    return Verification(ok=True, events=check.count, head=check.head)
+
+
+def pages(connection: Connection) -> Iterator[list[Row]]:
+    query = select(events).order_by(events.c.seq).limit(PAGE)
+    rows = connection.execute(query).mappings().all()
+    while rows:
+        yield [dict(row) for row in rows]
+        rows = connection.execute(query.where(events.c.seq > rows[-1]["seq"])).mappings().all()
+
+
+def _check_page(connection: Connection, check: ChainCheck, page: list[Row]) -> None:
+    before = check.count
+    try:
+        for row in page:
+            check.add(row)
+    finally:  # An altered table row before a broken link is the first alteration.
+        _check_tables(connection, page[: check.count - before], before, check.count)
+
+
+def _check_tables(connection: Connection, page: list[Row], after: int, last: int | None) -> None:
+    """Compare the derived rows whose `seq` is above `after`, up to `last`, with their records."""
+    ids = {row["seq"]: row["subject"] for row in page if row["type"] == DELIBERATION}
+    try:
+        expected = projections.rows_of(stored.load(connection, list(ids.values())))
+    except LedgerError:
+        return  # A later event about one of them is damaged, and the chain will name it.
+    differing = [
+        (seq, table.name)
+        for table in tables.DERIVED
+        for seq in _differences(connection, table, expected[table], after, last)
+    ]
+    if differing:
+        seq, name = min(differing)
+        problem = f"the table '{name}' does not match the records"
+        raise AlteredError(ids.get(seq), problem, max(seq - 1, 0))
+
+
+def _differences(
+    connection: Connection, table: Table, expected: list[Row], after: int, last: int | None
+) -> list[int]:
+    query = select(table)
+    if after:
+        query = query.where(table.c.seq > after)
+    query = query.limit(1) if last is None else query.where(table.c.seq <= last)
+    counts = Counter(tuple(row) for row in connection.execute(query))
+    counts.subtract(tuple(row[column.name] for column in table.c) for row in expected)
+    return [row[0] if isinstance(row[0], int) else after for row, count in counts.items() if count]

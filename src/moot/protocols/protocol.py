@@ -1,0 +1,48 @@
+"""What the council needs from a protocol, and what it hands to one."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from moot.counting.screening import Screening
+from moot.models.panel import Panel
+from moot.records.base import Record, Status
+from moot.records.case import Case
+from moot.records.reasons import Reason, explain
+from moot.settings.schema import Settings
+
+R = TypeVar("R", bound=Record)
+
+
+@dataclass(frozen=True)
+class Brief:
+    """A request once it is read, screened and masked."""
+
+    case: Case
+    settings: Settings
+    screening: Screening
+    input_hash: str
+    warnings: tuple[str, ...] = ()
+
+
+class Protocol(ABC, Generic[R]):
+    """One way to deliberate, with the options that the caller chose for it.
+
+    The council applies the policy's rules, handles interruption and records the result.
+    """
+
+    @abstractmethod
+    def fingerprint(self) -> dict[str, Any]:
+        """The kind, the prompts' version and each option that changes what seats are asked."""
+
+    @abstractmethod
+    def blank(self, brief: Brief, status: Status, reasons: list[Reason]) -> R:
+        """A result with nothing from the seats."""
+
+    @abstractmethod
+    async def run(self, brief: Brief, panel: Panel) -> R:
+        """Deliberate, having first prepared the seats and roles that will be asked."""
+
+    def respond(self, result: R) -> str:
+        """The text for people, once the status is final."""
+        return result.response or explain(result.reasons)

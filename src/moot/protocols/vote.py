@@ -1,0 +1,140 @@
+"""The vote: each seat is asked once a round, and code does the rest."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from moot.counting.verdict import Count
+from moot.models.panel import Panel
+from moot.models.prompt import Form, Prompt
+from moot.protocols import vote_prompts
+from moot.protocols.ballots import Said, counted, read_position, to_ballot
+from moot.protocols.names import Anonymiser
+from moot.protocols.protocol import Brief, Protocol
+from moot.protocols.rounds import debate_parts, hold_rounds, require_rounds
+from moot.protocols.vote_response import compose
+from moot.records.base import Status
+from moot.records.case import Case
+from moot.records.reasons import Reason
+from moot.records.vote import ABSTAIN, POSITIONS, Ballot, Change, VoteResult, VoteRound
+from moot.settings.schema import Seat
+
+VOTE_AGAIN = (
+    "The council was split, so it votes again. Change your position only if another member "
+    "gives a better reason, not because of how many hold a view."
+)
+
+
+@dataclass(frozen=True)
+class Vote(Protocol[VoteResult]):
+    safety: bool = False
+    gate: bool = False
+    rounds: int = 1
+    kept: Mapping[int, Mapping[str, Ballot]] = field(default_factory=dict)
+    """Ballots from an earlier asking, by round and seat. Those seats are not asked again."""
+    supersedes: str | None = None
+
+    def __post_init__(self) -> None:
+        require_rounds(self.rounds)
+
+    def fingerprint(self) -> dict[str, Any]:
+        return {"kind": "vote", "prompts": vote_prompts.VERSION, "rounds": self.rounds}
+
+    def blank(self, brief: Brief, status: Status, reasons: list[Reason]) -> VoteResult:
+        return VoteResult(
+            status=status,
+            reasons=reasons,
+            options=list(brief.case.options),
+            safety=self._is_safety(brief),
+            gate=self.gate,
+            supersedes=self.supersedes,
+        )
+
+    async def run(self, brief: Brief, panel: Panel) -> VoteResult:
+        await panel.prepare(panel.seats)
+
+        def undecided(ballots: list[Ballot]) -> bool:
+            tally = self.count(brief, panel.seats, [ballots]).final
+            return tally.has_quorum and tally.split
+
+        rounds = await hold_rounds(
+            self.rounds, lambda earlier: self._round(brief, panel, earlier), undecided
+        )
+        count = self.count(brief, panel.seats, rounds)
+        fields = counted(rounds[-1], count.final)
+        fields |= {"alert": count.alert, "rounds": _rounds(count) if count.debate else []}
+        return self.blank(brief, *count.verdict()).model_copy(update=fields)
+
+    def respond(self, result: VoteResult) -> str:
+        return compose(result)
+
+    def count(
+        self, brief: Brief, seats: Sequence[Seat], rounds: Sequence[Sequence[Ballot]]
+    ) -> Count:
+        return Count(
+            seats,
+            rounds,
+            brief.settings.policy,
+            choice=bool(brief.case.options),
+            safety=self._is_safety(brief),
+            review_rule=brief.screening.held,
+            debate=self.rounds > 1,
+        )
+
+    def _is_safety(self, brief: Brief) -> bool:
+        by_policy = brief.settings.policy.review_on_alert or brief.screening.safety_term
+        return bool(self.safety or by_policy)
+
+    async def _round(
+        self, brief: Brief, panel: Panel, earlier: Sequence[list[Ballot]]
+    ) -> list[Ballot]:
+        number = len(earlier) + 1
+        views = (
+            {b.specialist: f"{b.position}: {b.reasoning}" for b in earlier[-1]} if earlier else {}
+        )
+        seats = [seat for seat in panel.seats if not earlier or seat.name in views]
+        hide = Anonymiser(panel.seats, brief.case)
+
+        def prompt(seat: Seat) -> Prompt:
+            heard = debate_parts(views, seat, hide, f"{brief.input_hash}/{number}") if views else ()
+            return vote_prompts.ballot_prompt(brief.case, seat, heard and (*heard, VOTE_AGAIN))
+
+        cast = dict(self.kept.get(number, {}))
+        stage = f"round {number}" if earlier else "vote"
+        unheard = [seat for seat in seats if seat.name not in cast]
+        for answer in await panel.poll(prompt, ballot_form(brief.case, panel), stage, unheard):
+            cast[answer.seat.name] = to_ballot(answer)
+        return [cast[seat.name] for seat in seats if seat.name in cast]
+
+
+def ballot_form(case: Case, panel: Panel) -> Form[Said]:
+    positions = (*case.options, ABSTAIN) if case.options else POSITIONS
+    return Form(
+        name="ballot",
+        fields=vote_prompts.ballot_fields(positions, panel.seats),
+        decisive=("position",),
+        parse=lambda fields: Said.read(read_position(fields["position"], positions), fields),
+        summary=lambda said: said.position,
+    )
+
+
+def _rounds(count: Count) -> list[VoteRound]:
+    rounds = []
+    before = count.tallies[0].positions
+    for number, (ballots, tally) in enumerate(zip(count.rounds, count.tallies, strict=True), 1):
+        changed = [
+            Change(specialist=name, before=before[name], after=after)
+            for name, after in tally.positions.items()
+            if before[name] != after
+        ]
+        rounds.append(
+            VoteRound(
+                round_number=number,
+                tally=tally.counts,
+                dissent_score=tally.dissent,
+                individual_votes=list(ballots),
+                changed=changed,
+            )
+        )
+        before = tally.positions
+    return rounds

@@ -1,0 +1,37 @@
+"""A vote's `response`, composed from the count. No model restates a tally."""
+
+from collections.abc import Iterable
+
+from moot.records.reasons import explain
+from moot.records.text import plural
+from moot.records.vote import Ballot, VoteResult
+
+
+def compose(result: VoteResult) -> str:
+    verdict = result.status.replace("_", " ").capitalize()
+    counts = [f"{count} {position}" for position, count in result.tally.items()]
+    if result.failures:
+        counts.append(f"{plural(len(result.failures), 'seat')} failed")
+    opening = f"{verdict}: {', '.join(counts)}." if counts else f"{verdict}."
+    majority = [ballot for ballot in result.individual_votes if ballot.position == result.outcome]
+    others = [ballot for ballot in result.individual_votes if ballot not in majority]
+    flagged = [ballot for ballot in majority if ballot.concern_flags]
+    plain = [ballot for ballot in majority if not ballot.concern_flags]
+    moved = {change.specialist for held in result.rounds for change in held.changed}
+    blind = result.rounds[0].individual_votes if result.rounds else []
+    sections = [
+        f"{opening} {explain(result.reasons)}",
+        quote("The minority" if majority else "The seats", others),
+        quote("Before the debate", [ballot for ballot in blind if ballot.specialist in moved]),
+        quote("Flags from the majority", flagged),
+        quote("For the majority", sorted(plain, key=lambda b: -(b.confidence or 0))[:1]),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def quote(heading: str, ballots: Iterable[Ballot]) -> str:
+    lines = [
+        f"- {b.specialist} ({', '.join([b.position, *b.concern_flags])}): {b.reasoning}".rstrip()
+        for b in ballots
+    ]
+    return "\n".join([f"{heading}:", *lines]) if lines else ""

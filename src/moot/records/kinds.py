@@ -1,0 +1,20 @@
+"""Which result type each kind of record has."""
+
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from moot.records.base import Record
+
+KINDS = {"vote": "VoteResult"}
+"""Each type lives in the module named after its kind, and is imported when first needed."""
+
+
+@cache
+def result_type(kind: str) -> type[Record]:
+    found: type[Record] = getattr(import_module(f"moot.records.{kind}"), KINDS[kind])
+    return found
+
+
+def load(fields: dict[str, Any]) -> Record:
+    return result_type(fields["kind"]).model_validate(fields)

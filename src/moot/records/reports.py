@@ -1,0 +1,56 @@
+"""What Moot reports about its ledger and itself."""
+
+from moot.records.base import Data, Status
+
+
+class DivisiveVote(Data):
+    id: str
+    vote_id: str
+    created_at: str
+    question: str
+    status: Status
+    outcome: str | None
+    dissent_score: float
+    dissenting_specialists: list[str]
+
+
+class SpecialistPattern(Data):
+    specialist: str
+    approvals: int
+    rejections: int
+    concerns: int
+
+
+class CommonConcern(Data):
+    specialist: str
+    concern: str
+    count: int
+
+
+class DissentReport(Data):
+    high_dissent_votes: list[DivisiveVote]
+    specialist_patterns: list[SpecialistPattern]
+    common_concerns: list[CommonConcern]
+    period_days: int
+
+
+class Verification(Data):
+    ok: bool
+    events: int
+    """How many events were found sound."""
+    head: str | None = None
+    """The hash of the newest event. None if the ledger is altered."""
+    altered: str | None = None
+    """The id of the first altered record, where one can be named."""
+    problem: str | None = None
+
+
+class Check(Data):
+    name: str
+    ok: bool
+    detail: str
+
+
+class Checkup(Data):
+    ok: bool
+    checks: list[Check]

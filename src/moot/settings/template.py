@@ -1,0 +1,25 @@
+"""The commented settings file that `moot init` writes."""
+
+import json
+import re
+from importlib.resources import files
+from pathlib import Path
+
+from moot.errors import InputError
+from moot.settings.schema import Settings
+
+
+def write_template(path: Path, model: str | None, *, force: bool) -> None:
+    text = files("moot.settings").joinpath("template.toml").read_text(encoding="utf-8")
+    if model:
+        Settings.checked({"model": model}, "--model")
+        line = f"model = {json.dumps(model)}"
+        text = re.sub(r"(?m)^# model = .*$", lambda _: line, text, count=1)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w" if force else "x", encoding="utf-8") as stream:
+            stream.write(text)
+    except FileExistsError:
+        raise InputError(f"{path} exists already. Edit it, or replace it with --force.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
