@@ -2,6 +2,7 @@
 
 import json
 import socket
+import ssl
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -44,9 +45,13 @@ class ModelServer(ThreadingHTTPServer):
 
     request_queue_size = 1024
 
-    def __init__(self) -> None:
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.origin = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(
+                self.socket, server_side=True, do_handshake_on_connect=False
+            )
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.url = f"{self.origin}/v1"
         self.script: Script = lambda call: ballot()
         self.calls: list[Call] = []
@@ -117,9 +122,11 @@ class _Handler(BaseHTTPRequestHandler):
             return
         reply = self.server.answer(call)
         self.server.stopping.wait(reply.delay)
-        if not reply.drop:
+        if reply.endless:
+            self._send_endlessly()
+        elif not reply.drop:
             self._send(reply, _payload(call, reply))
-        if reply.drop or reply.cut:
+        if reply.drop or reply.cut or reply.endless:
             self.close_connection = True
 
     def _send(self, reply: Reply, payload: bytes) -> None:
@@ -129,6 +136,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(payload[: len(payload) // 2] if reply.cut else payload)
+
+    def _send_endlessly(self) -> None:
+        self.send_response(200)
+        self.send_header("Connection", "close")
+        self.end_headers()
+        while not self.server.stopping.is_set():
+            self.wfile.write(b" " * 65536)
 
     def log_message(self, *args: Any) -> None:
         """Keep the tests' output quiet."""

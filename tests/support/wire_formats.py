@@ -1,5 +1,6 @@
 """Request and reply bodies of four provider APIs, as their documentation describes them."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -53,6 +54,8 @@ class Reply:
     """Close the connection without answering."""
     cut: bool = False
     """Close the connection halfway through the body."""
+    endless: bool = False
+    """Send a body that never ends."""
 
 
 def _text(content: Any) -> str:
@@ -77,7 +80,9 @@ def read_call(path: str, headers: dict[str, str], body: dict[str, Any]) -> Call 
     if match := re.search(r"/model/(.+)/converse$", route):
         config = body.get("inferenceConfig", {})
         limits = config.get("maxTokens"), config.get("temperature")
-        return Call("bedrock", path, headers, body, match[1], prompt, None, *limits)
+        shape = body.get("outputConfig", {}).get("textFormat", {}).get("structure")
+        schema = json.loads(shape["jsonSchema"]["schema"]) if shape else None
+        return Call("bedrock", path, headers, body, match[1], prompt, schema, *limits)
     limits = body.get("max_tokens") or body.get("max_completion_tokens"), body.get("temperature")
     if route.endswith("/v1/messages"):
         schema = body.get("output_config", {}).get("format", {}).get("schema")

@@ -24,7 +24,7 @@ _TOO_LONG = re.compile(
 _RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"([\d.]+)s"')
 _REFUSAL = re.compile(r"content_filter|content_policy|content management policy|invalid_prompt")
 _FORMAT = re.compile(
-    r"response_?format|json[_ ]?(schema|object|mode)|schema|output_config|output_format"
+    r"response_?format|json[_ ]?(schema|object|mode)|schema|output_?config|output_?format"
     r"|structured output|response_?mime_?type|grammar"
 )
 

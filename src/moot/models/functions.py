@@ -29,7 +29,7 @@ class FunctionBackend(Backend):
 
     async def complete(self, request: Request) -> Completion:
         try:
-            reply = await runtime.in_daemon_thread(lambda: self._function(self._case))
+            reply = await runtime.in_daemon_thread(self._call)
             if inspect.isawaitable(reply):
                 reply = await self._at_home(reply)
         except Exception as error:
@@ -38,6 +38,12 @@ class FunctionBackend(Backend):
             fields = {self._decisive: reply} if isinstance(reply, str) else reply
             reply = to_json(fields, fallback=str).decode()
         return Completion(reply, "finished", 0, 0)
+
+    def _call(self) -> Any:
+        try:
+            return self._function(self._case)
+        except StopIteration as error:  # A future cannot carry this one, and would never finish.
+            raise RuntimeError(repr(error)) from error
 
     async def _at_home(self, pending: Awaitable[Any]) -> Any:
         """Await on the caller's loop, to which the function's own clients and locks are tied."""

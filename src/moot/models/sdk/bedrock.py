@@ -46,6 +46,7 @@ def _runtime_client(base_url: str | None, api_key: str | None) -> Any:
         "bedrock-runtime",
         region_name=os.environ.get("AWS_REGION") or None,
         endpoint_url=base_url,
+        verify=_authorities(session),
         config=Config(
             signature_version="v4" if api_key is None else UNSIGNED,
             retries={"total_max_attempts": 1},
@@ -60,6 +61,12 @@ def _runtime_client(base_url: str | None, api_key: str | None) -> Any:
             lambda request, **_: request.headers.update(Authorization=f"Bearer {api_key}"),
         )
     return sdk
+
+
+def _authorities(session: botocore.session.Session) -> str | None:
+    """botocore reads AWS_CA_BUNDLE and REQUESTS_CA_BUNDLE itself, but not OpenSSL's variable."""
+    named = session.get_config_variable("ca_bundle") or os.environ.get("REQUESTS_CA_BUNDLE")
+    return None if named else os.environ.get("SSL_CERT_FILE") or None
 
 
 def _require_credentials(session: botocore.session.Session) -> None:

@@ -18,6 +18,7 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
+from moot.models import network
 from moot.models.backend import CallError, Completion, HttpError, Request
 
 # The banner also starts a check for new versions, a request that nobody asked for.
@@ -45,7 +46,7 @@ class Client:
                 instrument=False,
             )
         except Exception as error:
-            raise _translated(error) from None
+            raise _translated(error, model) from None
         return _completion(response)
 
 
@@ -84,7 +85,7 @@ def _completion(response: ModelResponse) -> Completion:
     return Completion(text, "finished", *tokens)
 
 
-def _translated(error: Exception) -> Exception:
+def _translated(error: Exception, model: Model) -> Exception:
     cause: BaseException | None = error
     while cause is not None:
         # The SDKs wrap what Moot's own check of a response raised.
@@ -92,11 +93,7 @@ def _translated(error: Exception) -> Exception:
             return cause
         cause = cause.__cause__
     if isinstance(error, exceptions.ModelConnectionError):
-        return CallError(
-            "connection",
-            f"the connection failed ({error.message}). Check the address, network and proxy.",
-            transient=True,
-        )
+        return network.unreachable(model.base_url or "", error)
     if isinstance(error, exceptions.ModelAuthenticationError):
         return CallError("auth", f"no usable credentials ({error.message}). Sign in again.")
     if isinstance(error, exceptions.ModelRequestRejectedError | exceptions.UserError):
