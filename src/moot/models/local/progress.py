@@ -11,7 +11,9 @@ _LOG_INTERVAL_SECONDS = 10
 class Progress(tqdm):  # type: ignore[misc]
     def __init__(self, *args: Any, **options: Any) -> None:
         self._on_terminal = sys.stderr.isatty()
-        options.update(file=sys.stderr, leave=False)
+        # The hub labels a download with the end of its URL; the file's name is enough.
+        label = (options.get("desc") or "").rpartition("/")[2]
+        options.update(desc=label, file=sys.stderr, leave=False)
         if not self._on_terminal:
             options.update(
                 bar_format="{desc}: {percentage:.0f}%",

@@ -1,10 +1,10 @@
 """Start the worker process and speak llama.cpp's own HTTP API to it."""
 
-import asyncio
 import json
 import os
 import re
 import secrets
+import shutil
 import subprocess
 import sys
 import weakref
@@ -15,12 +15,13 @@ from typing import Any, Self
 
 import aiohttp
 
+from moot import runtime
 from moot.errors import MootError, SettingsError
 from moot.models.backend import CallError, HttpError, Notify
 
 SLOTS = 8
 _DEFAULT_CONTEXT = 8192
-_MARKER = re.compile(r"<.+>|\[.+\]")
+_MARKER = re.compile(r"<.*[^\W\d].*>|\[.*[A-Z].*\]")
 
 
 class Server:
@@ -64,8 +65,11 @@ class Server:
         return self._process.poll() is None
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._stop)
+        # Not in a thread: this also runs at exit, when none can be started.
+        self._stop()
         if hasattr(self, "_http"):
+            # A worker that was killed has not tidied up.
+            shutil.rmtree(self.scratch, ignore_errors=True)
             await self._http.close()
 
     async def post(self, path: str, **body: object) -> Any:
@@ -120,7 +124,7 @@ class Server:
 
     async def _next_event(self) -> dict[str, Any]:
         assert self._process.stdout
-        if line := await asyncio.to_thread(self._process.stdout.readline):
+        if line := await runtime.in_daemon_thread(self._process.stdout.readline):
             return dict(json.loads(line))
         raise MootError(
             "The embedded model stopped while loading. "
