@@ -229,6 +229,16 @@ def test_the_token_limit_is_renamed(wire):
     assert new.body["max_completion_tokens"] == old.body["max_tokens"]
 
 
+@only("openai")
+def test_one_limit_that_is_too_large_does_not_lift_later_ones(wire, server):
+    too_large = Reply("'max_tokens' or 'max_completion_tokens' is too large: 9000.", 400)
+    server.script = lambda call: too_large if call.max_tokens == 9000 else ballot()
+    with wire.environment(), wire.council() as council:
+        assert positions(council.vote(QUESTION, max_tokens=9000)) == ["approve"]
+        council.vote(QUESTION, max_tokens=50)
+    assert server.calls[-1].body["max_tokens"] == 50
+
+
 @but_bedrock
 def test_a_400_that_no_change_cures_ends_and_weakens_no_later_call(wire, server):
     server.script = lambda call: Reply("Bad schema, temperature and max_tokens", 400)

@@ -21,6 +21,7 @@ _NO_MODEL = re.compile(r"model_not_found|model identifier is invalid|not a valid
 _TOO_LONG = re.compile(
     r"context[ _](length|window|size)|(prompt|input) is too long|input token count"
 )
+_TOO_MUCH = re.compile(r"too (large|high|big)|at most|less than|exceed|maximum|\d > \d")
 _RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"([\d.]+)s"')
 _REFUSAL = re.compile(r"content_filter|content_policy|content management policy|invalid_prompt")
 _FORMAT = re.compile(
@@ -38,7 +39,7 @@ def diagnose(error: HttpError, key_variable: str | None) -> CallError:
         remedy = (
             f"Check the key in {key_variable}"
             if key_variable
-            else "Give the provider a key with api_key_env"
+            else "Check its credentials, or set api_key_env"
         )
         # Providers quote the key, or most of it, in this message.
         return CallError("auth", f"access was refused (HTTP {error.status}). {remedy}.")
@@ -73,6 +74,11 @@ def step_down(dialect: Dialect, error: HttpError, temperature: float | None) -> 
         old = dialect.token_parameter == "max_tokens"
         return replace(dialect, token_parameter="max_completion_tokens" if old else None)
     return None
+
+
+def about_size(error: HttpError) -> bool:
+    """Whether a 400 objects to this call's token limit, and not to the parameter as such."""
+    return bool(_TOO_MUCH.search(_message(error.body).lower()))
 
 
 def retry_after(error: HttpError) -> float | None:

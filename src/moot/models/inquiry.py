@@ -109,11 +109,14 @@ class Inquiry(Generic[T]):
         """Attempt until the provider answers or a fault is final."""
         key = (self.seat.model_name, json.dumps(self.form.schema))
         dialect = self.endpoint.dialects.get(key) or Dialect()
+        limit_name = dialect.token_parameter
         while True:
             try:
                 completion = await self._attempt(dialect)
             except HttpError as error:
                 if simpler := faults.step_down(dialect, error, self.seat.temperature):
+                    if not faults.about_size(error):
+                        limit_name = simpler.token_parameter
                     dialect = simpler
                     continue
                 await self._back_off(self._diagnose(error), faults.retry_after(error))
@@ -121,8 +124,8 @@ class Inquiry(Generic[T]):
                 await self._back_off(fault, None)
             else:
                 # Remembered only once it has worked, so one odd error weakens no later call.
-                if dialect != Dialect():
-                    self.endpoint.dialects[key] = dialect
+                if (lasting := replace(dialect, token_parameter=limit_name)) != Dialect():
+                    self.endpoint.dialects[key] = lasting
                 return completion
 
     def _diagnose(self, error: HttpError) -> CallError:
