@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tomllib
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ import hypothesis
 import platformdirs
 import pytest
 from support.model_server import ModelServer
+
+from moot import Council
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -120,3 +123,10 @@ def cli() -> Callable[..., Run]:
         return Run(done.returncode, done.stdout.decode(), done.stderr.decode())
 
     return run
+
+
+@pytest.fixture
+def council(settings: Callable[..., Path]) -> Iterator[Callable[..., Council]]:
+    """Make councils on `server`, from the arguments of `settings`, and close them afterwards."""
+    with ExitStack() as stack:
+        yield lambda *args, **options: stack.enter_context(Council(settings(*args, **options)))

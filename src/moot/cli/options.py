@@ -141,7 +141,7 @@ def expanded(command: Callable[..., int | None]) -> Callable[..., int | None]:
     def run(**given: Any) -> int | None:
         return command(first.annotation(**{name: given.pop(name) for name in shared}), **given)
 
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *reversed(shared.values()))]
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *list(shared.values())[::-1])]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

@@ -1,7 +1,5 @@
 """The event chain and the tables for querying records."""
 
-from typing import Any
-
 import sqlalchemy as sa
 from alembic import op
 
@@ -16,8 +14,8 @@ def _seq() -> sa.Column[int]:
     return sa.Column("seq", SEQ, primary_key=True, autoincrement=False)
 
 
-def _texts(*names: str, **options: Any) -> list[sa.Column[str]]:
-    return [sa.Column(name, sa.Text, **{"nullable": False} | options) for name in names]
+def _texts(*names: str, nullable: bool = False, primary_key: bool = False) -> list[sa.Column[str]]:
+    return [sa.Column(name, sa.Text, nullable=nullable, primary_key=primary_key) for name in names]
 
 
 def _index(table: str, *columns: str, unique: bool = False) -> None:

@@ -1,0 +1,115 @@
+"""Gate votes, and people's reviews."""
+
+import asyncio
+import threading
+from pathlib import Path
+
+import pytest
+from support.councils import fixed, votes
+from support.model_server import ballot
+
+from moot import Council, InputError, SettingsError
+
+
+def test_asking_again_cannot_change_a_ballot(council, server):
+    server.script = votes("aaarrrr")
+    first = council().vote("Merge?", gate=True)
+    server.script = votes("aaaaaaa")
+    assert council().vote("Merge?", gate=True) == first
+    assert len(server.calls) == 7
+    assert council().vote("Merge?", gate=True, attachments={"diff": "+x"}).status == "approved"
+
+
+def test_only_failed_seats_are_asked_again(council, server):
+    server.script = votes("xaaaaar")
+    first = council().vote("Merge?", gate=True)
+    server.script = votes("aaaaaaa")
+    second = council().vote("Merge?", gate=True)
+    assert [call.seat for call in server.calls[7:]] == ["Crawdad"]
+    assert (second.supersedes, second.tally) == (first.id, {"approve": 6, "reject": 1})
+    assert council().vote("Merge?", gate=True) == second
+
+
+def test_an_ordinary_vote_does_not_open_a_gate(council, server):
+    council().vote("Merge?")
+    server.script = votes("rrrrrrr")
+    assert council().vote("Merge?", gate=True).status == "blocked"
+
+
+def test_a_review_opens_the_gate_with_no_call(council, server):
+    server.script = votes("xaaaaaa")
+    held = council().vote("Merge?", gate=True)
+    council().review(held.id, "approve", note="Checked.")
+    again = council().vote("Merge?", gate=True)
+    assert (again.id, again.effective_status, len(server.calls)) == (held.id, "approved", 7)
+
+
+def test_safety_can_be_added_but_not_dropped(council, server):
+    server.script = votes("aaaaaar")
+    gate = council()
+    assert gate.vote("Merge?", gate=True).status == "approved"
+    assert gate.vote("Merge?", gate=True, safety=True).status == "needs_review"
+    assert gate.vote("Merge?", gate=True).status == "needs_review"
+    assert len(server.calls) == 7
+
+
+def test_a_new_block_rule_overrides_an_earlier_approval(council):
+    council().vote("Merge?", gate=True)
+    ruled = council('[[policy.rules]]\nmatch = "merge"\naction = "block"')
+    assert ruled.vote("Merge?", gate=True).status == "blocked"
+
+
+def test_identical_requests_at_once_get_one_record(council, server):
+    gate, together = council(), threading.Barrier(21, timeout=30)
+    server.script = lambda call: (together.wait(), ballot())[1]
+
+    async def race():
+        return await asyncio.gather(*(gate.avote("Merge?", gate=True) for _ in range(3)))
+
+    assert len({result.id for result in asyncio.run(race())}) == len(gate.history()) == 1
+
+
+def test_a_gate_ignores_the_settings_in_its_folder(server, cli):
+    Path("moot.toml").write_text(f'model = "lab:m"\n[providers.lab]\nbase_url = "{server.url}"')
+    with pytest.raises(SettingsError, match="named model"):
+        Council().vote("Merge?", gate=True)
+    assert cli("vote", "Merge?", "--gate").code == 2
+    assert not server.calls
+    assert cli("vote", "Merge?", "--gate", "--config", "moot.toml").code == 0
+
+
+def test_the_latest_review_stands():
+    council = fixed("reject", "reject", "approve")
+    record = council.vote("Ship it?")
+    council.review(record.id, "approve", note="Fine.", user="ada")
+    council.review(record.id[:6], "reject", note="No, wait.")
+    shown = council.show(record.id)
+    assert (shown.status, shown.effective_status) == ("rejected", "rejected")
+    assert [review.decision for review in shown.reviews] == ["approve", "reject"]
+    assert (shown.reviews[0].reviewer, shown.audit_hash) == ("ada", record.audit_hash)
+    assert council.verify().ok
+
+
+@pytest.mark.parametrize("reply", ["approve", "reject", "nonsense"])
+def test_other_statuses_cannot_be_reviewed(reply):
+    council = fixed(reply)
+    record = council.vote("Ship it?")
+    with pytest.raises(InputError, match=record.status):
+        council.review(record.id, "approve")
+
+
+def test_an_answer_settles_a_choice():
+    council = fixed("Cat", "Dog")
+    record = council.vote("Which?", options="Cat,Dog")
+    with pytest.raises(InputError, match="Cat, Dog"):
+        council.review(record.id, answer="Fish")
+    settled = council.review(record.id, answer="dog")
+    assert (settled.effective_status, settled.truth) == ("decided", "Dog")
+
+
+def test_show_waits_for_a_person():
+    council = fixed("concern")
+    record = council.vote("Ship it?")
+    assert council.show(record.id, wait=0.05).effective_status == "needs_review"
+    threading.Timer(0.1, council.review, (record.id, "approve")).start()
+    assert council.show(record.id, wait=60).effective_status == "approved"

@@ -1,0 +1,185 @@
+"""History, the dissent report, verification and forgetting."""
+
+import os
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from support.councils import fixed, votes
+from support.model_server import ballot
+
+from moot import Council, InputError, LedgerError, NotFoundError
+
+
+def ledger_file():
+    return Path(os.environ["MOOT_HOME"], "deliberations.db")
+
+
+def edit(statement):
+    with closing(sqlite3.connect(ledger_file())) as database, database:
+        assert database.execute(statement).rowcount
+
+
+@pytest.fixture
+def three(council, server):
+    """A council, and its unanimous, divided and reviewed votes."""
+    made = council()
+    first = made.vote("Publish the Q1-2024 figures?")
+    server.script = lambda call: (
+        ballot("reject", "The caches would thrash.", flags=["perf concern"])
+        if call.seat == "Gecko"
+        else ballot()
+    )
+    second = made.vote("Resize the pool?")
+    server.script = votes("caaaaaa")
+    third = made.vote("Open the café port?")
+    made.review(third.id, "reject", note="Too risky.")
+    return made, [first.id, second.id, third.id]
+
+
+def test_history_filters(three):
+    council, ids = three
+    today = datetime.now(UTC)
+
+    def found(**filters):
+        return [ids.index(record.id) for record in council.history(**filters)]
+
+    assert found() == found(kind="vote", specialist="eagle eye") == [2, 1, 0]
+    assert found(limit=1) == found(status="rejected") == found(min_dissent=0.6) == [2]
+    assert found(flag="[Perf Concern]") == found(search="cache thrashing") == [1]
+    assert found(search="Q1-2024") == found(search='"the Q1') == [0]
+    assert found(search="risky café") == [2]
+    assert found(since="1h", until=today.date().isoformat()) == [2, 1, 0]
+    assert found(since=today + timedelta(hours=1)) == found(until="2020-01-01") == []
+    assert found(status="needs_review") == found(specialist="Nobody") == []
+    assert found(search="*") == found(search="'; DROP TABLE events; -- NEAR(") == []
+
+
+@pytest.mark.parametrize(
+    "filters",
+    [{"since": "soon"}, {"status": "ok"}, {"kind": "x"}, {"limit": 0}, {"min_dissent": 2}],
+)
+def test_bad_filters_are_named(filters):
+    with pytest.raises(InputError, match=next(iter(filters)).replace("_", "-")):
+        fixed("approve").history(**filters)
+
+
+def test_dissent_report(three):
+    council, ids = three
+    report = council.dissent(7).model_dump()
+    assert [vote["id"] for vote in report["high_dissent_votes"]] == [ids[2], ids[1]]
+    assert report["specialist_patterns"][0] == {
+        "specialist": "Crawdad",
+        "approvals": 2,
+        "rejections": 0,
+        "concerns": 1,
+    }
+    assert report["common_concerns"] == [
+        {"specialist": "Gecko", "concern": "PERF CONCERN", "count": 1}
+    ]
+    assert report["period_days"] == 7
+
+
+@pytest.mark.parametrize(
+    ("statement", "culprit"),
+    [
+        ("UPDATE events SET content = replace(content, 'thrash', 'thrive')", 1),
+        ("UPDATE events SET transcript = replace(transcript, 'Resize', 'Shrink')", 1),
+        ("UPDATE events SET transcript = replace(transcript, 'thrash', 'thrive')", 1),
+        ("UPDATE events SET transcript = NULL WHERE seq = 1", 0),
+        ("UPDATE events SET content = 'not JSON' WHERE seq = 4", 2),
+        ("UPDATE events SET content = replace(content, 'reject', 'approve') WHERE seq = 4", 2),
+        ("UPDATE events SET salt = NULL, content = NULL, transcript = NULL WHERE seq = 4", 2),
+        ("UPDATE events SET recorded_at = '2020' WHERE seq = 2", 1),
+        ("UPDATE events SET hash = upper(hash) WHERE seq = 1", 0),
+        ("DELETE FROM events WHERE seq = 2", 2),
+        ("DELETE FROM events WHERE seq = 4", 2),
+        ("UPDATE ballots SET position = 'approve' WHERE position = 'reject'", 1),
+        ("UPDATE deliberations SET effective_status = 'approved' WHERE seq = 3", 2),
+        ("UPDATE search SET words = 'other' WHERE seq = 1", 0),
+        ("DELETE FROM flags", 1),
+    ],
+)
+def test_any_edit_fails_verification(three, statement, culprit):
+    council, ids = three
+    assert council.verify().ok
+    edit(statement)
+    found = council.verify()
+    assert (found.ok, found.altered, found.head) == (False, ids[culprit], None)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "INSERT INTO flags VALUES (99, 'Gecko', 'X', 'X', '2026')",
+        "INSERT INTO search_index (rowid, words) VALUES (1, 'planted')",
+    ],
+)
+def test_planted_rows_fail_verification(three, statement):
+    edit(statement)
+    assert not three[0].verify().ok
+
+
+def test_a_saved_head_reveals_a_shortened_chain():
+    council = fixed("approve")
+    older, newer = (council.vote(question).audit_hash for question in ("One?", "Two?"))
+    assert council.verify(older).head == newer
+    for table in ("events", "deliberations", "ballots", "search"):
+        edit(f"DELETE FROM {table} WHERE seq = 2")
+    assert council.verify().ok
+    assert not council.verify(newer).ok
+
+
+def test_forget_leaves_no_trace(council, server):
+    made = council()
+    kept = made.vote("Keep this?")
+    server.script = lambda call: ballot("concern", "Zanzibar is far.", flags=["zanzibar"])
+    doomed = made.vote("Move to Zanzibar?", attachments={"zanzibar.txt": "Zanzibar " * 5000})
+    made.review(doomed.id, "approve", note="Zanzibar it is.")
+    assert b"zanzibar" in b"".join(f.read_bytes() for f in ledger_file().parent.iterdir())
+    assert made.forget(doomed.id) == made.forget(doomed.id) == [doomed.id]
+    for file in ledger_file().parent.iterdir():
+        assert b"anzibar" not in file.read_bytes().lower()
+    assert made.verify(doomed.audit_hash).ok
+    assert made.history() == [kept]
+    with pytest.raises(NotFoundError, match="forgotten"):
+        made.show(doomed.id)
+
+
+def test_forget_reaches_gate_votes_that_share_its_ballots(council, server):
+    server.script = votes("xaaaaaa")
+    made = council()
+    ids = [made.vote("Merge?", gate=True).id for _ in range(2)]
+    assert made.forget(ids[0]) == ids
+    assert made.history() == []
+
+
+def test_shared_text_is_stored_once_with_the_settings(council):
+    made = council()
+    result = made.vote("Merge?", attachments={"big.txt": "".join(map(str, range(30_000)))})
+    transcript = made.transcript(result.id)
+    assert len(transcript.calls) == 7
+    assert all("2999829999" in "".join(call.prompt) and call.reply for call in transcript.calls)
+    assert transcript.settings["policy"]["threshold"] == 0.5
+    made.close()
+    assert ledger_file().read_bytes().count(b"2999829999") == 1
+
+
+def test_awkward_text_is_stored():
+    council = fixed({"reasoning": "a\0b\ud800", "position": "approve", "confidence": float("nan")})
+    result = council.vote("Ship \udcff it\0?", tags=["\ud800"])
+    assert council.show(result.id) == result
+    assert council.verify().ok
+
+
+def test_a_newer_ledger_is_refused_untouched(council, server):
+    with council() as made:
+        made.vote("Ship it?")
+    edit("UPDATE moot_schema SET version_num = '9999'")
+    before = ledger_file().read_bytes()
+    with pytest.raises(LedgerError, match="newer"), Council() as made:
+        made.vote("Again?")
+    assert ledger_file().read_bytes() == before
+    assert len(server.calls) == 7
