@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -113,3 +114,55 @@ def test_show_waits_for_a_person():
     assert council.show(record.id, wait=0.05).effective_status == "needs_review"
     threading.Timer(0.1, council.review, (record.id, "approve")).start()
     assert council.show(record.id, wait=60).effective_status == "approved"
+
+
+def test_a_quick_failure_cannot_displace_ballots_under_way(council, server):
+    gate, asked, overtaken = council(), threading.Barrier(8, timeout=30), threading.Event()
+    server.script = lambda call: (asked.wait(), overtaken.wait(30), ballot("reject"))[-1]
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(gate.vote, "Merge?", gate=True)
+        asked.wait()
+        server.script = votes("xxxxxxx")
+        assert gate.vote("Merge?", gate=True).status == "failed"
+        overtaken.set()
+    server.script = votes("aaaaaaa")
+    assert slow.result().status == gate.vote("Merge?", gate=True).status == "blocked"
+    assert len(server.calls) == 14
+
+
+def test_progress_does_not_reveal_positions(council):
+    heard = []
+    council().vote("Merge?", gate=True, on_progress=heard.append)
+    assert {progress.message for progress in heard if progress.state == "answered"} == {"answered"}
+
+
+@pytest.mark.parametrize(
+    ("retry", "decision", "status"),
+    [
+        ("aaaaaaa", "reject", "rejected"),
+        ("raaaaaa", "approve", "needs_review"),
+        ("xaaaaaa", "approve", "approved"),
+    ],
+)
+def test_a_review_of_a_superseded_asking(council, server, retry, decision, status):
+    gate = council()
+    server.script = votes("xaaaaaa")
+    first = gate.vote("Merge?", gate=True)
+    server.script = votes(retry)
+    gate.vote("Merge?", gate=True)
+    gate.review(first.id, decision)
+    assert gate.vote("Merge?", gate=True).effective_status == status
+    assert {seat.approvals for seat in gate.dissent().specialist_patterns[1:]} == {1}
+
+
+def test_respelling_a_request_does_not_make_it_new(council):
+    for name in "ab":
+        Path(name).write_text(name)
+    first = council().vote("Merge?", gate=True, files=["a", "b"])
+    assert council().vote("Merge?", gate=True, files=[Path("b").absolute(), "./a"]) == first
+
+
+def test_a_gate_does_not_approve_what_it_could_not_read(council):
+    Path(".env").write_text("A=1")
+    with pytest.raises(InputError, match="withheld"):
+        council().vote("Merge?", gate=True, files=[".env"])

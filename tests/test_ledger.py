@@ -100,6 +100,7 @@ def test_dissent_report(three):
         ("UPDATE deliberations SET effective_status = 'approved' WHERE seq = 3", 2),
         ("UPDATE search SET words = 'other' WHERE seq = 1", 0),
         ("DELETE FROM flags", 1),
+        ("UPDATE events SET content = content || CAST(x'ff' AS TEXT) WHERE seq = 2", 1),
     ],
 )
 def test_any_edit_fails_verification(three, statement, culprit):
@@ -115,9 +116,10 @@ def test_any_edit_fails_verification(three, statement, culprit):
     [
         "INSERT INTO flags VALUES (99, 'Gecko', 'X', 'X', '2026')",
         "INSERT INTO search_index (rowid, words) VALUES (1, 'planted')",
+        "DROP TABLE flags",
     ],
 )
-def test_planted_rows_fail_verification(three, statement):
+def test_changes_that_belong_to_no_record_fail_verification(three, statement):
     edit(statement)
     assert not three[0].verify().ok
 

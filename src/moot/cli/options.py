@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from moot.cli import output
-from moot.errors import InputError, Interrupted, LedgerError
+from moot.errors import InputError, Interrupted, LedgerError, SettingsError
 
 if TYPE_CHECKING:
     from moot.council.council import Council
@@ -42,7 +42,10 @@ class Reporting:
     def council(self) -> "Council":
         from moot.council.council import Council
 
-        return Council(self.config)
+        try:
+            return Council(self.config)
+        except SettingsError:  # Reading the ledger must not depend on the folder being judged.
+            return Council(self.config, project_settings=False)
 
     def report(self, value: Any, view: str) -> None:
         output.report(value, view, as_json=self.as_json)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePath
 from typing import Any, cast
 
 from moot import runtime
@@ -57,7 +58,10 @@ class Chamber:
         self._in_force = settings.model_dump(mode="json", exclude_none=True) | in_force
 
     async def hold(self, protocol: Protocol[R], request: Request, caller: Caller) -> R:
-        return await self.deliberate(protocol, await self.brief(protocol, request), request, caller)
+        brief = await self.brief(protocol, request)
+        panel = self.panel(brief.case, request, caller)
+        result = await self.deliberate(protocol, brief, request, panel)
+        return await self.record(protocol, result, panel, request.claim)
 
     async def brief(self, protocol: Protocol[R], request: Request) -> Brief:
         read = partial(self._brief, protocol, request)
@@ -66,24 +70,23 @@ class Chamber:
         return read()
 
     async def deliberate(
-        self, protocol: Protocol[R], brief: Brief, request: Request, caller: Caller
+        self, protocol: Protocol[R], brief: Brief, request: Request, panel: Panel
     ) -> R:
+        """A result that is complete but for its `response`, and not yet recorded."""
         started = time.monotonic()
-        panel = self.panel(brief.case, request, caller)
         await self.writer.require_writable()
         result = await self._result(protocol, brief, panel)
-        if caller.stopped:
+        if panel.stopped:
             result = _ruled(result, "failed", "interrupted")
         elif brief.screening.held and result.status in STANDING:
             result = _ruled(result, "needs_review", "review_rule")
         seat_order = {seat.name: at for at, seat in enumerate(panel.seats)}
         fallback = [FALLBACK_WARNING] if self.seating.fallback and panel.calls else []
         warnings = [*brief.warnings, *panel.warnings, *result.warnings, *fallback]
-        tags = [request.tags] if isinstance(request.tags, str) else request.tags
         common: dict[str, Any] = {
             "created_at": now(),
             "actor": self.label(request.user or login_name()),
-            "tags": _distinct(self.label(tag) for tag in tags),
+            "tags": _distinct(map(self.label, request.tags)),
             "question": brief.case.question,
             "attachments": [item.name for item in brief.case.attachments],
             "input_hash": brief.input_hash,
@@ -92,10 +95,12 @@ class Chamber:
             "usage": panel.usage,
             "latency_ms": round((time.monotonic() - started) * 1000),
         }
-        result = result.model_copy(update=common)
+        return result.model_copy(update=common)
+
+    async def record(self, protocol: Protocol[R], result: R, panel: Panel, claim: str | None) -> R:
         transcript = Transcript(self._in_force, panel.calls)
         try:
-            entry = Entry(_answered(protocol, result), transcript, request.claim)
+            entry = Entry(_answered(protocol, result), transcript, claim)
             return cast(R, await self.writer.append(entry))
         except LedgerError as error:
             error.record = _answered(protocol, _ruled(result, "failed", "not_recorded"))
@@ -114,7 +119,10 @@ class Chamber:
 
     def label(self, text: str) -> str:
         """A short text from the caller, made fit to store."""
-        return mask(one_line(clean(text)), self.endpoints.keys)[0]
+        return one_line(self.masked(text))
+
+    def masked(self, text: str) -> str:
+        return mask(clean(text), self.endpoints.keys)[0]
 
     async def close(self) -> None:
         await self.endpoints.close()
@@ -125,15 +133,18 @@ class Chamber:
             request.question, request.files, request.attachments, self.settings.max_input_bytes
         )
         raw = Case(request.question.strip(), tuple(material), request.options)
-        screening = screen(self.settings.policy, raw.question, [item.text for item in material])
+        texts = [*(item.text for item in material), *raw.options]
+        screening = screen(self.settings.policy, raw.question, texts)
         case, hidden = masked(raw, self.endpoints.keys)
         # A price changes no ballot, so correcting one does not reopen a gate.
         council = [{k: v for k, v in seat.items() if k != "prices"} for seat in self._members]
-        attached = [(item.name, item.text) for item in material]
-        input_hash = digest([raw.question, attached, raw.options, council, protocol.fingerprint()])
+        # Nor does the order of files and options, or the folder from which a file was named.
+        attached = sorted((PurePath(item.name).name, item.text) for item in material)
+        asked = [raw.question, attached, sorted(raw.options)]
+        input_hash = digest([*asked, council, protocol.fingerprint()])
         matched = screening.rule
         ruled = [f"The {matched.action} rule '{matched.match}' matched."] if matched else []
-        noted = (*request.warnings, *warnings, *hidden, *ruled)
+        noted = (*map(self.label, request.warnings), *warnings, *hidden, *ruled)
         return Brief(case, self.settings, screening, input_hash, noted)
 
     async def _result(self, protocol: Protocol[R], brief: Brief, panel: Panel) -> R:

@@ -59,7 +59,7 @@ class Clerk:
             review = Review(
                 decision="answer" if answer is not None or decision is None else decision,
                 answer=None if answer is None else _chosen(record, label(answer)),
-                note="\n".join(map(label, note.splitlines())),
+                note=self._chamber.masked(note).strip(),
                 reviewer=label(user or login_name()),
             )
             return Event(REVIEW, record.id, review.model_dump(mode="json"))

@@ -1,6 +1,7 @@
 """Gate votes. Whoever is being judged can ask again, so asking again must not change a ballot."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -8,7 +9,7 @@ from typing import cast
 from moot import runtime
 from moot.council.chamber import Chamber
 from moot.council.request import Request
-from moot.errors import SettingsError
+from moot.errors import InputError, SettingsError
 from moot.models.panel import Caller
 from moot.protocols.protocol import Brief
 from moot.protocols.vote import Vote
@@ -24,21 +25,40 @@ async def hold_gate(chamber: Chamber, vote: Vote, request: Request, caller: Call
             "embedded one. Give --config FILE or --model, or set MOOT_CONFIG."
         )
     brief = await chamber.brief(vote, request)
-    found = await runtime.in_daemon_thread(partial(chamber.ledger.gate_votes, brief.input_hash))
-    earlier = cast(list[VoteResult], found)
-    if earlier:
-        vote = replace(
-            vote,
-            safety=vote.safety or any(record.safety for record in earlier),
-            kept=_ballots(earlier),
-            supersedes=earlier[-1].id,
-        )
-        if standing := _standing(chamber, vote, brief, earlier):
-            caller.tell(Progress(f"Already judged as {standing.id}; no model was asked."))
-            return standing
-    # Of two identical requests at once, the first to commit stands for both.
-    request = replace(request, claim=f"gate:{brief.input_hash}:{vote.supersedes or ''}")
-    return await chamber.deliberate(vote, brief, request, caller)
+    if request.files and not brief.case.attachments:
+        raise InputError("Every file was withheld as secret, so the gate has nothing to judge.")
+    caller.on_progress = _sealed(caller.on_progress)
+    panel = chamber.panel(brief.case, request, caller)
+    unrecorded: list[VoteResult] = []
+    while True:
+        found = await runtime.in_daemon_thread(partial(chamber.ledger.gate_votes, brief.input_hash))
+        earlier = cast(list[VoteResult], found)
+        if earlier:
+            vote = replace(
+                vote,
+                safety=vote.safety or any(record.safety for record in earlier),
+                kept=_ballots([*unrecorded, *earlier]),
+                supersedes=earlier[-1].id,
+            )
+            standing = _standing(chamber, vote, brief, earlier)
+            if standing and vote.kept == _ballots(earlier):
+                caller.tell(Progress(f"Already judged as {standing.id}; that record stands."))
+                return standing
+        result = await chamber.deliberate(vote, brief, request, panel)
+        claim = f"gate:{brief.input_hash}:{vote.supersedes or ''}"
+        record = await chamber.record(vote, result, panel, claim)
+        if record.id == result.id:
+            return record
+        # An identical request committed first. Its ballots stand, and ours fill any gaps.
+        unrecorded = [result]
+        panel.failures.clear()
+
+
+def _sealed(tell: Callable[[Progress], None] | None) -> Callable[[Progress], None] | None:
+    """Progress without positions, or an asker could kill a vote that is going badly."""
+    if tell is None:
+        return None
+    return lambda p: tell(replace(p, message="answered") if p.state == "answered" else p)
 
 
 def _rounds(record: VoteResult) -> list[list[Ballot]]:
@@ -60,10 +80,13 @@ def _standing(
     latest = earlier[-1]
     if brief.screening.blocked:
         return latest if latest.status == "blocked" else None
-    # A person may have ruled on an earlier asking while a failing seat was being tried again.
-    reviewed = [record for record in earlier if record.reviews and record.status == latest.status]
-    if reviewed:
-        return max(reviewed, key=lambda record: record.reviews[-1].created_at)
+    # A person may have ruled on an earlier asking. Their approval covers only the ballots it had.
+    if reviewed := [record for record in earlier if record.reviews]:
+        ruled = max(reviewed, key=lambda record: record.reviews[-1].created_at)
+        if ruled.effective_status == "rejected" or _ballots([ruled]) == _ballots(earlier):
+            return ruled
+    if latest.reviews:
+        return latest
     count = vote.count(brief, chamber.seating.seats, _rounds(latest))
     if latest.status == "failed" or not all(tally.complete for tally in count.tallies):
         return None

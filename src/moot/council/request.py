@@ -40,6 +40,11 @@ class Request:
     def __post_init__(self) -> None:
         if self.max_tokens is not None and self.max_tokens < 1:
             raise InputError("--max-tokens must be 1 or more.")
+        # Found now, since after the calls a mistake here would cost their record.
+        tags = [self.tags] if isinstance(self.tags, str) else self.tags or ()
+        object.__setattr__(self, "tags", tuple(map(str, tags)))
+        object.__setattr__(self, "user", self.user and str(self.user))
+        object.__setattr__(self, "attachments", self.attachments or ())
 
 
 def login_name() -> str:

@@ -56,6 +56,8 @@ def masked(raw: Case, keys: Collection[str]) -> tuple[Case, list[str]]:
             warnings.append(f"Masked in {where}: {', '.join(dict.fromkeys(kinds))}.")
         return text
 
+    if any(mask(option, keys)[1] for option in raw.options):
+        raise InputError("One of the --options looks like a secret. Give it a name instead.")
     question = hide(raw.question, "the question")
     attachments = []
     for item in raw.attachments:

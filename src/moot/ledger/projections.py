@@ -51,7 +51,7 @@ def remove(connection: Connection, records: Sequence[Stored]) -> None:
 def _project(record: Fields) -> Iterator[tuple[Table, Row]]:
     created = {"created_at": timestamp(datetime.fromisoformat(record["created_at"]))}
     copied = ("id", "kind", "actor", "status", "effective_status", "input_hash")
-    optional = {name: record.get(name) for name in ("dissent_score", "claim")}
+    optional = {name: record.get(name) for name in ("dissent_score", "claim", "supersedes")}
     summary = {name: record[name] for name in copied} | optional | created
     yield tables.deliberations, summary | {"gate": record.get("gate", False)}
     yield tables.search, {"words": _words(record)}

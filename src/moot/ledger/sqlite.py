@@ -26,6 +26,8 @@ class SQLite(Database):
         connection = sqlite3.connect(
             self.path, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False
         )
+        # Damaged text is for `verify` to name, not a reason to stop reading.
+        connection.text_factory = lambda data: data.decode(errors="replace")
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA secure_delete = ON")
         return connection

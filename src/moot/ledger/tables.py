@@ -38,6 +38,7 @@ deliberations = Table(
     Column("input_hash", Text),
     Column("gate", Boolean),
     Column("claim", Text),
+    Column("supersedes", Text),
 )
 
 ballots = Table(

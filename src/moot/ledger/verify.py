@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table, inspect, select
 
 from moot.errors import InputError, LedgerError
 from moot.ledger import projections, stored, tables
@@ -67,6 +67,8 @@ def verify(database: Database, saved_head: str | None = None) -> Verification:
     check = ChainCheck()
     try:
         with database.reading() as connection:
+            if missing := set(tables.metadata.tables) - set(inspect(connection).get_table_names()):
+                raise AlteredError(None, f"the table '{min(missing)}' is missing", 0)
             for page in pages(connection):
                 _check_page(connection, check, page)
                 if any(row["hash"] == unseen for row in page):

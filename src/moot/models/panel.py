@@ -72,6 +72,10 @@ class Panel:
         caller.panel = self
 
     @property
+    def stopped(self) -> bool:
+        return self._caller.stopped
+
+    @property
     def calls(self) -> list[Call]:
         return self._sitting.calls
 

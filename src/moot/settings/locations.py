@@ -8,9 +8,14 @@ import platformdirs
 PROJECT_FILE = Path("moot.toml")
 
 
+def _expanded(path: str | os.PathLike[str]) -> Path:
+    """Unlike `Path.expanduser`, this leaves an unknown user's name for the open to refuse."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def home() -> Path:
     named = os.environ.get("MOOT_HOME")
-    folder = Path(named).expanduser() if named else platformdirs.user_data_path("moot", False)
+    folder = _expanded(named) if named else platformdirs.user_data_path("moot", False)
     return folder.absolute()
 
 
@@ -26,6 +31,6 @@ def user_file() -> Path:
 def settings_file(named: str | os.PathLike[str] | None, *, gate: bool) -> Path | None:
     """The file in force, if any. A gate does not trust one that merely lies in this folder."""
     if named := named or os.environ.get("MOOT_CONFIG"):
-        return Path(named).expanduser()
+        return _expanded(named)
     places = [user_file()] if gate else [PROJECT_FILE, user_file()]
     return next((place.absolute() for place in places if place.exists()), None)

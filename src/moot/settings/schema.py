@@ -145,7 +145,7 @@ class Rule(Table):
 
 
 class Policy(Table):
-    threshold: float = Field(0.5, ge=0.5, lt=1)
+    threshold: float = Field(0.5, ge=0.5, le=1)
     alert_above: float = Field(0.6, ge=0, le=1)
     review_on_alert: bool = False
     safety_terms: tuple[Words, ...] = (

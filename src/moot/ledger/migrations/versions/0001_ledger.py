@@ -45,10 +45,11 @@ def _records() -> None:
         sa.Column("dissent_score", sa.Float),
         *_texts("input_hash"),
         sa.Column("gate", sa.Boolean, nullable=False),
-        *_texts("claim", nullable=True),
+        *_texts("claim", "supersedes", nullable=True),
     )
     _index("deliberations", "id", unique=True)
     _index("deliberations", "claim", unique=True)
+    _index("deliberations", "supersedes")
     for column in ("kind", "created_at", "effective_status", "dissent_score", "input_hash"):
         _index("deliberations", column, "seq")
 
