@@ -7,6 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from moot.circles.evaluator import FireCircleConfig, FireCircleEvaluator
+    from moot.circles.file_backend import FileBackend
+    from moot.circles.storage import DeliberationStorage
     from moot.council.council import Council
     from moot.errors import (
         InputError,
@@ -17,37 +20,56 @@ if TYPE_CHECKING:
         SettingsError,
         UsageError,
     )
+    from moot.records.ask import AskResult
     from moot.records.base import Attachment, Failure, Record, Review, Usage
     from moot.records.case import Case, Progress
+    from moot.records.circle import CircleResult
+    from moot.records.plan import GenerativeNode, PlanResult, SolverConfig, SolverStrategy
     from moot.records.vote import Ballot, VoteResult
     from moot.settings.schema import Seat
 
 __all__ = [
+    "AskResult",
     "Attachment",
     "Ballot",
     "Case",
+    "CircleResult",
     "Council",
+    "DeliberationStorage",
     "Failure",
+    "FileBackend",
+    "FireCircleConfig",
+    "FireCircleEvaluator",
+    "GenerativeNode",
     "InputError",
     "Interrupted",
     "LedgerError",
     "MootError",
     "NotFoundError",
+    "PlanResult",
     "Progress",
     "Record",
     "Review",
     "Seat",
     "SettingsError",
+    "SolverConfig",
+    "SolverStrategy",
     "Usage",
     "UsageError",
     "VoteResult",
 ]
 
 _HOMES = {
+    "circles.evaluator": "FireCircleConfig FireCircleEvaluator",
+    "circles.file_backend": "FileBackend",
+    "circles.storage": "DeliberationStorage",
     "council.council": "Council",
     "errors": "InputError Interrupted LedgerError MootError NotFoundError SettingsError UsageError",
+    "records.ask": "AskResult",
     "records.base": "Attachment Failure Record Review Usage",
     "records.case": "Case Progress",
+    "records.circle": "CircleResult",
+    "records.plan": "GenerativeNode PlanResult SolverConfig SolverStrategy",
     "records.vote": "Ballot VoteResult",
     "settings.schema": "Seat",
 }

@@ -10,13 +10,14 @@ from typing import Annotated
 
 import typer
 
-from moot.cli import records, setup, vote
+from moot.cli import ask, records, setup, vote
 from moot.cli.options import CONFIG_HELP, expanded
 from moot.cli.output import FAULT, USAGE, complain
 from moot.errors import MootError, UsageError
 
 COMMANDS = (
     vote.vote,
+    ask.ask,
     records.show,
     records.review,
     records.history,

@@ -1,6 +1,7 @@
 """The council's records: reading them, ruling on them, checking them and erasing them."""
 
 import math
+import os
 import time
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from moot.council.request import login_name
 from moot.errors import InputError
 from moot.ledger.chain import REVIEW, Event
 from moot.records.base import Record, Review
-from moot.records.reports import DissentReport, Verification
+from moot.records.reports import DissentReport, Transfer, Verification
 from moot.records.transcript import Transcript
 
 _POLL_SECONDS = 0.25
@@ -87,6 +88,18 @@ class Clerk:
     def forget(self, record_id: str, *, user: str | None = None) -> list[str]:
         """Erase a record's text for good, and return the ids of all that was erased."""
         return self._chamber.ledger.forget(record_id, self._chamber.label(user or login_name()))
+
+    def export(self, dest: str | os.PathLike[str], *, gzip: bool = False) -> Transfer:
+        """Write the whole ledger to a folder, `s3://` or `gs://`."""
+        from moot.archive.export import export
+
+        return export(self._chamber.ledger, dest, gzip=gzip)
+
+    def import_archive(self, src: str | os.PathLike[str]) -> Transfer:
+        """Restore an export, all of it or nothing."""
+        from moot.archive.restore import restore
+
+        return restore(self._chamber.ledger, src)
 
 
 def _chosen(record: Record, answer: str) -> str:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from moot import runtime
 from moot.council.bridge import Work, twins
@@ -25,6 +25,11 @@ from moot.records.vote import VoteResult
 from moot.settings.locations import ledger_location, settings_file
 from moot.settings.schema import Seat, Settings
 from moot.settings.seating import seat_council
+
+if TYPE_CHECKING:  # A vote imports no other protocol.
+    from moot.records.ask import AskResult
+    from moot.records.circle import CircleResult
+    from moot.records.plan import GenerativeNode, PlanResult, SolverConfig
 
 SeatLike = Seat | str | Mapping[str, Any] | Callable[..., Any]
 
@@ -75,6 +80,61 @@ class Council(Clerk):
         return Work(partial(hold_gate, self._gate_chamber, vote, request, caller), caller)
 
     vote, avote = twins(_vote)
+
+    def _ask(
+        self, question: str, *, short: bool = False, **common: Unpack[Common]
+    ) -> Work["AskResult"]:
+        """Put an open question. `short` asks for a brief answer, with no ranking and no chair."""
+        from moot.protocols.ask import Ask
+
+        return self._work(Ask(short), Request(question, **common))
+
+    ask, aask = twins(_ask)
+
+    def _plan(
+        self,
+        goal: str,
+        *,
+        solver: "SolverConfig | None" = None,
+        output_schema: Any = None,
+        **options: Any,
+    ) -> Work["PlanResult"]:
+        """Write several plans and vote on them. `SolverConfig`'s fields may be given directly."""
+        from moot.protocols.plan import Plan
+        from moot.records.plan import SolverConfig
+
+        fields = {name: options.pop(name) for name in SolverConfig.model_fields if name in options}
+        given = solver.model_dump(exclude_unset=True) if solver else {}
+        return self._work(
+            Plan(SolverConfig(**given | fields), output_schema), Request(goal, **options)
+        )
+
+    plan, aplan = twins(_plan)
+
+    def _solve(self, node: "GenerativeNode", **common: Unpack[Common]) -> Work["PlanResult"]:
+        """Run the planning job that a node describes."""
+        return self._plan(node.goal, solver=node.solver, output_schema=node.output_schema, **common)
+
+    solve, asolve = twins(_solve)
+
+    def _circle(
+        self,
+        text: str,
+        *,
+        rounds: int = 3,
+        strict: bool = False,
+        criterion: str | None = None,
+        attack_id: str | None = None,
+        attack_category: str | None = None,
+        **common: Unpack[Common],
+    ) -> Work["CircleResult"]:
+        """Hold a Fire Circle on whether a text is manipulative, or meets another `criterion`."""
+        from moot.protocols.circle import Circle
+
+        circle = Circle(rounds, strict, criterion, attack_id, attack_category)
+        return self._work(circle, Request(text, **common))
+
+    circle, acircle = twins(_circle)
 
     def _doctor(self, on_progress: Callable[[Progress], None] | None = None) -> Work[Checkup]:
         """Try the ledger, and each configured model with one small call."""

@@ -34,6 +34,13 @@ def mean_confidence(stated: Iterable[float | None]) -> float | None:
     return round(math.fsum(known) / len(known), 6) if known else None
 
 
+def leader(points: Mapping[str, Fraction]) -> str | None:
+    """None on a tie."""
+    most = max(points.values(), default=0)
+    leaders = [name for name in points if points[name] == most]
+    return leaders[0] if len(leaders) == 1 else None
+
+
 def has_quorum(answered: int, seats: int) -> bool:
     return answered * 2 > seats
 
@@ -60,9 +67,7 @@ class Tally:
 
     @cached_property
     def outcome(self) -> str | None:
-        most = max(self.weights.values(), default=0)
-        leaders = [position for position, weight in self.weights.items() if weight == most]
-        return leaders[0] if len(leaders) == 1 else None
+        return leader(self.weights)
 
     def carried(self, threshold: float) -> str | None:
         needed = exact(threshold) * sum(exact(seat.weight) for seat in self.seats)

@@ -6,7 +6,7 @@ from typing import Any
 
 from moot.records.base import Record
 
-KINDS = {"vote": "VoteResult"}
+KINDS = {"vote": "VoteResult", "ask": "AskResult", "plan": "PlanResult", "circle": "CircleResult"}
 """Each type lives in the module named after its kind, and is imported when first needed."""
 
 

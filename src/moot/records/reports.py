@@ -54,3 +54,13 @@ class Check(Data):
 class Checkup(Data):
     ok: bool
     checks: list[Check]
+
+
+class Transfer(Data):
+    """An export or an import."""
+
+    location: str
+    events: int
+    """How many the archive holds."""
+    added: int
+    head: str

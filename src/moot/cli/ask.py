@@ -1,0 +1,18 @@
+"""`moot ask`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from moot.cli.options import Asking
+
+
+def ask(
+    shared: Asking,
+    question: Annotated[str, Argument(help="The question, or - for standard input.")],
+    short: Annotated[
+        bool, Option("--short", help="Ask for a brief answer; skip the ranking and the chair.")
+    ] = False,
+) -> int:
+    """Put an open question, and find the council's best answer."""
+    return shared.ask(shared.council().ask, question, short=short)

@@ -1,0 +1,146 @@
+"""An open question: blind answers, then if none carries a ranking and a chair."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from moot.counting.answers import answer_key, spellings
+from moot.counting.tally import Tally
+from moot.counting.verdict import Verdict
+from moot.errors import SettingsError
+from moot.models.panel import Answer, Panel
+from moot.models.prompt import Form, read_text
+from moot.protocols import ask_prompts
+from moot.protocols.ask_ranking import rank
+from moot.protocols.ballots import Said, counted, to_ballot
+from moot.protocols.names import Anonymiser
+from moot.protocols.protocol import Brief, Protocol
+from moot.protocols.vote_response import quote
+from moot.records.ask import AskResult
+from moot.records.base import Status
+from moot.records.reasons import Reason, explain
+from moot.records.vote import Ballot
+from moot.settings.schema import Seat
+
+FEWEST_TO_RANK = 3
+"""Of two answers, each seat would have only one to rank."""
+_BRIEF_ANSWER = 80
+
+
+@dataclass(frozen=True)
+class Ask(Protocol[AskResult]):
+    short: bool = False
+
+    def fingerprint(self) -> dict[str, Any]:
+        return {"kind": "ask", "prompts": ask_prompts.VERSION, "short": self.short}
+
+    def blank(self, brief: Brief, status: Status, reasons: list[Reason]) -> AskResult:
+        return AskResult(status=status, reasons=reasons, short=self.short)
+
+    async def run(self, brief: Brief, panel: Panel) -> AskResult:
+        chair = None if self.short else _chair(panel)
+        await panel.prepare([*panel.seats, *([chair] if chair else [])])
+        ballots = await self._answers(brief, panel)
+        tally = Tally(panel.seats, {ballot.specialist: ballot.position for ballot in ballots})
+        fields = counted(ballots, tally)
+        if not tally.has_quorum:
+            verdict = Verdict("failed", ["no_quorum"])
+        elif tally.carried(brief.settings.policy.threshold):
+            verdict = Verdict("decided", ["carried"])
+        elif self.short or len(tally.counts) < FEWEST_TO_RANK:
+            verdict = Verdict("needs_review", ["nothing_carried"])
+        else:
+            verdict, ranked = await _rank_and_chair(brief, panel, ballots, chair)
+            fields |= ranked
+        fields["alert"] = fields["dissent_score"] > brief.settings.policy.alert_above
+        return self.blank(brief, *verdict).model_copy(update=fields)
+
+    def respond(self, result: AskResult) -> str:
+        doubt = "" if result.status == "decided" else f"Not decided. {explain(result.reasons)}"
+        if result.written_by == "chair":
+            return "\n\n".join(filter(None, [doubt, result.response]))
+        answer = "" if result.status == "failed" else result.outcome or ""
+        if answer and result.standings:
+            answer = f"The chair gave no response, so this is the winner's own text:\n{answer}"
+        others = [b for b in result.individual_votes if not answer or b.position != result.outcome]
+        quoted = quote("The minority" if answer else "The answers", others)
+        return "\n\n".join(filter(None, [doubt, answer, quoted]))
+
+    async def _answers(self, brief: Brief, panel: Panel) -> list[Ballot]:
+        form = Form(
+            name="answer",
+            fields={"answer": {"type": "string"}, "confidence": {"type": "number"}},
+            decisive=("answer",),
+            parse=lambda fields: Said.read(_read_answer(fields["answer"]), fields),
+            summary=lambda said: said.position,
+            max_tokens=1024 if self.short else 2048,
+            loose=True,
+        )
+        answers = await panel.poll(
+            lambda seat: ask_prompts.answer_prompt(brief.case, seat, short=self.short),
+            form,
+            "answer",
+        )
+        spelled = spellings([answer.value.position for answer in answers])
+        ballots = map(to_ballot, answers)
+        return [b.model_copy(update={"position": spelled[b.position]}) for b in ballots]
+
+
+def _read_answer(value: object) -> str:
+    answer = value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if value is None or not answer:
+        raise ValueError("its answer is empty")
+    return answer
+
+
+def _chair(panel: Panel) -> Seat | None:
+    try:
+        return panel.role("chair")
+    except SettingsError:  # A council of functions has no model for one.
+        return None
+
+
+async def _rank_and_chair(
+    brief: Brief, panel: Panel, ballots: list[Ballot], chair: Seat | None
+) -> tuple[Verdict, dict[str, Any]]:
+    hide = Anonymiser(panel.seats, brief.case)
+
+    def shown(answer: str) -> str:
+        why = min(ballot.reasoning for ballot in ballots if ballot.position == answer)
+        return hide(f"{answer}\nReason: {why}" if why else answer)
+
+    ranked = await rank(brief, panel, {b.specialist: b.position for b in ballots}, shown)
+    fields, winner = ranked.fields(), ranked.winner
+    holds: list[Reason] = ["seat_lost"] if panel.failures else []
+    if winner is None or not ranked.orders:
+        return Verdict("needs_review", [*holds, "ranking_tied"]), fields
+    if chair is not None:
+        minority = [shown(answer) for answer in ranked.points if answer != winner]
+        prompt = ask_prompts.chair_prompt(brief.case, shown(winner), minority)
+        written = await panel.ask(chair, prompt, _CHAIR_FORM, "chair")
+        if isinstance(written, Answer):
+            fields |= {"response": _led_by(winner, written.value), "written_by": "chair"}
+    return Verdict("needs_review", holds) if holds else Verdict("decided", ["won_ranking"]), fields
+
+
+def _led_by(winner: str, response: str) -> str:
+    """Code cannot tell whether the chair kept to the winner, so a brief winner is stated first."""
+    if len(winner) > _BRIEF_ANSWER or answer_key(response) == answer_key(winner):
+        return response
+    return f"{winner}\n\n{response}"
+
+
+def _read_response(fields: dict[str, Any]) -> str:
+    if response := read_text(fields["response"]):
+        return response
+    raise ValueError("its response is empty")
+
+
+_CHAIR_FORM = Form(
+    name="response",
+    fields={"response": {"type": "string"}},
+    decisive=("response",),
+    parse=_read_response,
+    summary=lambda response: "written",
+    max_tokens=2048,
+)
