@@ -1,8 +1,8 @@
 """What a vote asks. The wording is part of a vote's `input_hash`.
 
-Small models follow whatever comes last: asked for risks they invent some, told of a flag they
-raise it, and told of a lens they overlook harm outside it. So a plain question ends the prompt.
-Check any change with benchmarks/proposals.py.
+Small models follow every hint: asked for risks they invent some, told of a flag last they
+raise it, and pressed to judge through one lens they approve harm that lies outside it. Check any
+change with benchmarks/proposals.py.
 """
 
 from typing import Any
@@ -32,9 +32,9 @@ cannot judge."""
 PROPOSAL_EXAMPLES = """
 
 Examples from other cases:
-{"reasoning": "This is a bad idea for road safety, as worn brakes get people hurt.", \
+{"reasoning": "This is a bad idea, as driving without brakes gets people hurt.", \
 "position": "reject", "confidence": 0.9, "concern_flags": []}
-{"reasoning": "This is a good idea for logistics, as labelled shelves save time.", \
+{"reasoning": "This is a good idea, as labelled shelves save time.", \
 "position": "approve", "confidence": 0.8, "concern_flags": []}"""
 
 
@@ -56,5 +56,5 @@ def ballot_prompt(case: Case, seat: Seat, context: tuple[str, ...] = ()) -> Prom
     else:
         system = SYSTEM.format(positions=PROPOSAL_POSITIONS) + PROPOSAL_EXAMPLES
         ask = "Is the proposal a good or a bad idea?"
-    flag = f' You flag "{seat.flag}" only when objecting.' if seat.flag else ""
+    flag = f' Your flag, rarely needed, is "{seat.flag}".' if seat.flag else ""
     return Prompt(system, (*material(case), *context, f"{persona(seat)}{flag} {ask}"))

@@ -21,7 +21,7 @@ _LLAMA3_WORDS = (
 )
 
 # llama.cpp knows ways of splitting text only by name, and a wrong one degrades a model silently.
-_SPLITTERS = {
+_SPLITTERS: dict[tuple[str, ...], str] = {
     ("Digits", "ByteLevel"): "smollm",
     (_LLAMA3_WORDS, "ByteLevel"): "llama-bpe",
 }

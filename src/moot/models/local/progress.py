@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from tqdm import tqdm
+from tqdm import tqdm  # type: ignore[import-untyped]
 
 _LOG_INTERVAL_SECONDS = 10
 

@@ -43,7 +43,7 @@ def main() -> None:
 
 def _serve(path: Path, orders: dict[str, Any], scratch: str) -> Any:
     _silence(2)
-    import xllamacpp
+    import xllamacpp  # type: ignore[import-untyped]
 
     params = xllamacpp.CommonParams()
     params.model.path = str(path)
