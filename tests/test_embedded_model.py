@@ -31,6 +31,12 @@ SMALL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 QUESTION = "Take encrypted nightly backups and test a restore every month?"
 
 
+@pytest.fixture(autouse=True)
+def one_thread(isolated: None, monkeypatch: pytest.MonkeyPatch) -> None:
+    """llama.cpp's threads wait for each other, and crawl when other tests hold a core."""
+    monkeypatch.setenv("MOOT_LOCAL_THREADS", "1")
+
+
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """A folder with a real tokenizer and random weights, which converts and loads at once."""
@@ -130,7 +136,7 @@ def eventually(condition: Callable[[], object]) -> bool:
 def test_a_real_model_votes() -> None:
     with Council(models=[f"local:{SMALL}"], seats=["Crawdad", "Gecko", "Turtle"]) as council:
         result = council.vote(QUESTION)
-    assert len(result.individual_votes) == 3
+    assert len(result.individual_votes) == 3, result.failures
     # Wrongly converted weights would still fill the schema, but with nonsense.
     assert any("backup" in vote.reasoning.lower() for vote in result.individual_votes)
     assert result.usage.input_tokens and result.usage.output_tokens

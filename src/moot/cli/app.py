@@ -37,7 +37,7 @@ def build() -> typer.Typer:
     )
     app.callback(invoke_without_command=True)(_before_any_command)
     for command in COMMANDS:
-        app.command()(expanded(command))
+        app.command(command.__name__.rstrip("_"))(expanded(command))
     return app
 
 
