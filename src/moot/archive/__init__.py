@@ -1,0 +1,1 @@
+"""The ledger as plain files: a folder for each record, and every event in order."""

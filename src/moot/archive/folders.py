@@ -1,0 +1,72 @@
+"""A record's folder: its fields, shared among four files for people to read."""
+
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from moot.archive.places import GZIP, Directory, packed
+from moot.records.base import Record
+from moot.records.digest import digest
+
+Fields = dict[str, Any]
+
+FILE = re.compile(
+    r"\d{4}/\d\d/\w+_(?P<id>[^\W_]+)/(metadata|rounds|synthesis|dissents)\.json(\.gz)?"
+)
+
+_FOLDER_KINDS = {"circle": "fire_circle"}
+_SHARES = {
+    "metadata": {*Record.model_fields, "effective_status"} - {"response"}
+    | {"vote_id", "fire_circle_id", "models", "attack_id", "attack_category", "options", "gate"},
+    "rounds": {"rounds", "individual_votes", "rankings"},
+    "dissents": {"dissents", "dissent_score", "dissenting_specialists"},
+}
+"""Any other field is part of the result, and goes in the synthesis."""
+_FILE_OF = {field: stem for stem, fields in _SHARES.items() for field in fields}
+
+
+def write_folder(base: Path, record: Record) -> None:
+    """Write a record's folder under `base`, or bring it up to date."""
+    place = Directory(base)
+    for name, data in files_of(record.model_dump(mode="json")):
+        place.put(name, data)
+
+
+def files_of(record: Fields, suffix: str = "") -> Iterator[tuple[str, bytes]]:
+    shares: dict[str, Fields] = {stem: {"id": record["id"]} for stem in (*_SHARES, "synthesis")}
+    shares["rounds"]["rounds"] = []
+    shares["dissents"]["dissents"] = _dissenting_ballots(record)
+    for field, value in record.items():
+        shares[_FILE_OF.get(field, "synthesis")][field] = value
+    folder = _folder(record)
+    for stem, share in shares.items():
+        name = f"{folder}/{stem}.json{suffix}"
+        text = json.dumps(share | {"checksum": digest(share)}, ensure_ascii=False, indent=1)
+        yield name, packed(name, f"{text}\n".encode())
+
+
+def is_sound(name: str, data: bytes) -> bool:
+    """A file vouches for itself, so that one newer than `events.jsonl` is not taken for damage."""
+    try:
+        share = json.loads(gzip.decompress(data) if name.endswith(GZIP) else data)
+        return isinstance(share, dict) and share.pop("checksum", None) == digest(share)
+    except (EOFError, OSError, RecursionError, ValueError, zlib.error):
+        return False
+
+
+def _folder(record: Fields) -> str:
+    created = datetime.fromisoformat(record["created_at"]).astimezone(UTC)
+    kind = _FOLDER_KINDS.get(record["kind"], record["kind"])
+    # An imported record's kind and id are outside text.
+    name = re.sub(r"\W", "_", f"{kind}_{record['id']}")
+    return f"{created.year:04}/{created.month:02}/{name}"
+
+
+def _dissenting_ballots(record: Fields) -> list[Fields]:
+    dissenters = record.get("dissenting_specialists", [])
+    return [cast for cast in record.get("individual_votes", []) if cast["specialist"] in dissenters]

@@ -1,0 +1,157 @@
+"""Where an archive lives. Files have relative names with slashes, and appear whole or not at all."""
+
+import gzip
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from secrets import token_hex
+from typing import IO, TypeVar
+
+from moot.errors import InputError, MootError
+
+T = TypeVar("T")
+
+GZIP = ".gz"
+GZIP_LEVEL = 6
+PARTIAL = r"\.moot-[0-9a-f]{8}\.partial"
+"""The name of a file until it is whole."""
+
+_BAD_PATH = (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
+
+
+class Place(ABC):
+    location: str
+
+    def path(self, name: str) -> str:
+        """For messages."""
+        return f"{self.location.rstrip('/')}/{name}"
+
+    def each(self, action: Callable[[T], object], items: Iterable[T]) -> None:
+        """Act on many files, in whatever way is fastest here."""
+        for item in items:
+            action(item)
+
+    @abstractmethod
+    def names(self) -> Iterator[str]:
+        """At least the files at the top and under folders named like years."""
+
+    @abstractmethod
+    def get(self, name: str, limit: int | None = None) -> bytes | None:
+        """Up to `limit` bytes, or None if there is no such file."""
+
+    @abstractmethod
+    def put(self, name: str, data: bytes) -> None: ...
+
+    @abstractmethod
+    def remove(self, name: str) -> None:
+        """It is no fault if the file is not there."""
+
+    @abstractmethod
+    def reading(self, name: str) -> AbstractContextManager[IO[bytes]]: ...
+
+    @abstractmethod
+    def writing(self, name: str) -> AbstractContextManager[IO[bytes]]:
+        """The file takes its name when the block ends well."""
+
+
+class Directory(Place):
+    def __init__(self, base: Path) -> None:
+        self._base = base.absolute()
+        self.location = str(self._base)
+
+    def names(self) -> Iterator[str]:
+        with self._explained("read", ""):
+            top = list(self._base.iterdir()) if self._base.exists() else []
+            for entry in top:
+                if entry.is_file():
+                    yield entry.name
+                elif re.fullmatch(r"\d{4}", entry.name) and entry.is_dir():
+                    yield from _walk(str(entry), entry.name)
+
+    def get(self, name: str, limit: int | None = None) -> bytes | None:
+        with (
+            self._explained("read", name),
+            suppress(FileNotFoundError),
+            (self._base / name).open("rb") as file,
+        ):
+            return file.read(limit)
+        return None
+
+    def put(self, name: str, data: bytes) -> None:
+        if self.get(name) != data:
+            with self._replacing(name) as file:
+                file.write(data)
+
+    def remove(self, name: str) -> None:
+        with self._explained("remove", name):
+            (self._base / name).unlink(missing_ok=True)
+        with suppress(OSError):  # Only empty folders go.
+            for folder in Path(name).parents[:-1]:
+                (self._base / folder).rmdir()
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[IO[bytes]]:
+        with self._explained("read", name), (self._base / name).open("rb") as file:
+            yield file
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[IO[bytes]]:
+        with self._replacing(name) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+
+    @contextmanager
+    def _replacing(self, name: str) -> Iterator[IO[bytes]]:
+        target = self._base / name
+        partial = target.with_name(f".moot-{token_hex(4)}.partial")
+        with self._explained("write", name):
+            if not target.parent.is_dir():
+                self._base.mkdir(mode=0o700, parents=True, exist_ok=True)
+                target.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with partial.open("xb") as file:
+                    yield file
+                partial.replace(target)
+            except BaseException:
+                partial.unlink(missing_ok=True)
+                raise
+
+    @contextmanager
+    def _explained(self, action: str, name: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise (InputError if isinstance(error, _BAD_PATH) else MootError)(
+                f"Cannot {action} {self.path(name)}: {error.strerror or error}. "
+                "Check the archive's folder, its permissions and the free space."
+            ) from error
+
+
+def place_at(location: str | os.PathLike[str]) -> Place:
+    text = os.fspath(location)
+    if not text.strip() or text == "-" or "\0" in text:
+        raise InputError("Name the archive: a folder, s3://BUCKET/PATH or gs://BUCKET/PATH.")
+    if re.match(r"[A-Za-z][\w+.-]+://", text):
+        from moot.archive.buckets import Bucket
+
+        return Bucket(text)
+    return Directory(Path(text).expanduser())
+
+
+def packed(name: str, data: bytes) -> bytes:
+    """With no time in it, so that the same record gives the same file."""
+    return gzip.compress(data, GZIP_LEVEL, mtime=0) if name.endswith(GZIP) else data
+
+
+def _walk(folder: str, name: str) -> Iterator[str]:
+    """`os.walk` would hold a whole month's names at once."""
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                yield from _walk(entry.path, f"{name}/{entry.name}")
+            else:
+                yield f"{name}/{entry.name}"
