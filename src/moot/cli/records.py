@@ -60,6 +60,18 @@ def history(
     search: Annotated[
         str | None, Option(metavar="WORDS", help="All these words, reasoning included.")
     ] = None,
+    attack_category: Annotated[
+        str | None, Option(metavar="NAME", help="Circles with this label.")
+    ] = None,
+    pattern: Annotated[
+        str | None, Option(metavar="TYPE", help="Circles that held to this pattern.")
+    ] = None,
+    min_agreement: Annotated[
+        float | None, Option(metavar="SHARE", help="At least this share of seats held to it.")
+    ] = None,
+    min_f_delta: Annotated[
+        float | None, Option(metavar="SPAN", help="Circles with a dissent at least this wide.")
+    ] = None,
     limit: Annotated[int, Option(metavar="N", help="At most this many.")] = 20,
 ) -> None:
     """List records, newest first."""
@@ -72,6 +84,10 @@ def history(
         flag=flag,
         specialist=specialist,
         search=search,
+        attack_category=attack_category,
+        pattern=pattern,
+        min_agreement=min_agreement,
+        min_f_delta=min_f_delta,
         limit=limit,
     )
     shared.report(records, "history")

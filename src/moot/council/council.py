@@ -132,7 +132,7 @@ class Council(Clerk):
         from moot.protocols.circle import Circle
 
         circle = Circle(rounds, strict, criterion, attack_id, attack_category)
-        return self._work(circle, Request(text, **common))
+        return self._work(circle.masked(self._chamber.label), Request(text, **common))
 
     circle, acircle = twins(_circle)
 

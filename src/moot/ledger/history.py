@@ -10,10 +10,10 @@ from sqlalchemy import ColumnElement, Table, exists, false, select
 
 from moot.counting.flags import flag_key, read_flags
 from moot.errors import InputError
-from moot.ledger import stored
+from moot.ledger import circles, stored
 from moot.ledger.chain import timestamp
 from moot.ledger.database import Database
-from moot.ledger.tables import ballots, deliberations, flags
+from moot.ledger.tables import ballots, deliberations, dissents, fire_circles, flags, patterns
 from moot.records.base import Record, Status, now
 from moot.records.kinds import KINDS
 from moot.records.text import clean
@@ -38,12 +38,18 @@ class Filters:
     flag: str | None = None
     specialist: str | None = None
     search: str | None = None
+    attack_category: str | None = None
+    pattern: str | None = None
+    min_agreement: float | None = None
+    min_f_delta: float | None = None
     limit: int = 20
 
     def __post_init__(self) -> None:
         _require_one_of("kind", self.kind, tuple(KINDS))
         _require_one_of("status", self.status, get_args(Status))
         _require_share("min-dissent", self.min_dissent)
+        _require_share("min-agreement", self.min_agreement)
+        _require_share("min-f-delta", self.min_f_delta)
         if self.limit < 1:
             raise InputError("--limit must be 1 or more.")
 
@@ -52,6 +58,7 @@ def history(database: Database, filters: Filters) -> list[Record]:
     query = (
         select(deliberations.c.id)
         .where(*_about_the_record(filters), *_about_its_parts(database, filters))
+        .where(*_about_a_circle(filters))
         .order_by(deliberations.c.seq.desc())
         .limit(min(filters.limit, _MOST_RECORDS))
     )
@@ -86,6 +93,16 @@ def _about_its_parts(database: Database, filters: Filters) -> Iterator[ColumnEle
         terms = [phrase or word for phrase, word in _TERM.findall(clean(filters.search))]
         terms = [term for term in terms if re.search(r"[^\W_]", term)]
         yield database.matching(deliberations.c.seq, terms) if terms else false()
+
+
+def _about_a_circle(filters: Filters) -> Iterator[ColumnElement[bool]]:
+    if filters.attack_category:
+        yield _has(fire_circles, circles.has_category(filters.attack_category))
+    if filters.pattern or filters.min_agreement is not None:
+        named = [circles.has_type(filters.pattern)] if filters.pattern else []
+        yield _has(patterns, *named, patterns.c.agreement_score >= (filters.min_agreement or 0))
+    if filters.min_f_delta is not None:
+        yield _has(dissents, dissents.c.f_delta >= filters.min_f_delta)
 
 
 def _has(table: Table, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:

@@ -12,14 +12,20 @@ from moot.counting.flags import flag_key
 from moot.ledger import tables
 from moot.ledger.chain import Row, timestamp
 from moot.ledger.stored import Fields, Stored
+from moot.records.circle import row_of
 from moot.records.vote import POSITIONS
 
 _SEARCHED = {
     "answer",
     "attachments",
+    "attack_category",
+    "attack_id",
     "concern_flags",
+    "consensus_patterns",
+    "criterion",
     "note",
     "options",
+    "patterns_observed",
     "position",
     "question",
     "reasoning",
@@ -56,11 +62,22 @@ def _project(record: Fields) -> Iterator[tuple[Table, Row]]:
     yield tables.deliberations, summary | {"gate": record.get("gate", False)}
     yield tables.search, {"words": _words(record)}
     yield from _ballots(record, created)
+    if record["kind"] == "circle":
+        yield from _circle(record, created)
+
+
+def _circle(record: Fields, created: Row) -> Iterator[tuple[Table, Row]]:
+    yield tables.fire_circles, row_of(record | created)
+    for table in (tables.patterns, tables.dissents):
+        for row in record[table.name]:
+            yield table, row | {"fire_circle_id": record["id"]}
 
 
 def _ballots(record: Fields, created: Row) -> Iterator[tuple[Table, Row]]:
     cast = record.get("individual_votes", [])
-    positions = {failure["specialist"]: "failed" for failure in record["failures"]}
+    judged = [said for held in record.get("rounds", []) for said in held.get("evaluations", [])]
+    positions = {said["specialist"]: "answered" for said in judged}
+    positions |= {failure["specialist"]: "failed" for failure in record["failures"]}
     for ballot in cast:
         said = ballot["position"]
         positions[ballot["specialist"]] = said if said in POSITIONS else "answered"

@@ -15,7 +15,11 @@ from moot.records.base import STATUS_AFTER, Record
 
 Fields = dict[str, Any]
 
-_NOT_STORED = {"audit_hash", "reviews", "truth", "effective_status", "vote_id"}
+LABELS = "labels"
+"""The type of event that gives a circle a new `attack_id` or `attack_category`."""
+
+_LABELS = ("attack_id", "attack_category")
+_NOT_STORED = {"audit_hash", "reviews", "truth", "effective_status", "vote_id", "fire_circle_id"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Stored:
             self.fields["effective_status"] = STATUS_AFTER[content["decision"]]
             if content["answer"] is not None:
                 self.fields["truth"] = content["answer"]
+        elif event_type == LABELS:
+            self.fields.update({name: content[name] for name in _LABELS if name in content})
 
     def record(self) -> Record:
         try:

@@ -61,6 +61,48 @@ flags = Table(
     Column("created_at", Text),
 )
 
+fire_circles = Table(
+    "fire_circles",
+    metadata,
+    Column("seq", Integer, primary_key=True, autoincrement=False),
+    Column("fire_circle_id", Text),
+    Column("timestamp", Text),
+    Column("status", Text),
+    Column("attack_id", Text),
+    Column("attack_category", Text),
+    Column("quorum_valid", Boolean),
+    Column("consensus_t", Float),
+    Column("consensus_i", Float),
+    Column("consensus_f", Float),
+    Column("empty_chair_influence", Float),
+    Column("rounds_completed", Integer),
+    Column("total_duration_seconds", Float),
+)
+
+patterns = Table(
+    "patterns",
+    metadata,
+    Column("seq", Integer, primary_key=True),
+    Column("fire_circle_id", Text),
+    Column("pattern_type", Text, primary_key=True),
+    Column("first_observed_by", Text),
+    Column("agreement_score", Float),
+    Column("round_discovered", Integer),
+)
+
+dissents = Table(
+    "dissents",
+    metadata,
+    Column("seq", Integer, primary_key=True),
+    Column("fire_circle_id", Text),
+    Column("round_number", Integer, primary_key=True),
+    Column("model_high", Text),
+    Column("model_low", Text),
+    Column("f_high", Float),
+    Column("f_low", Float),
+    Column("f_delta", Float),
+)
+
 search = Table(
     "search",
     metadata,
@@ -68,4 +110,4 @@ search = Table(
     Column("words", Text),
 )
 
-DERIVED = (deliberations, ballots, flags, search)
+DERIVED = (deliberations, ballots, flags, fire_circles, patterns, dissents, search)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from moot.cli.render.screen import Screen, coloured
 from moot.records.base import Record
+from moot.records.circle import CircleResult
 from moot.records.text import one_line
 
 SHORT_ID = 8
@@ -19,10 +20,18 @@ def draw(screen: Screen, records: Sequence[Record]) -> None:
             f"{record.created_at:%m-%d %H:%M}",
             record.kind,
             coloured(record.effective_status),
-            "" if (score := getattr(record, "dissent_score", None)) is None else f"{score:.2f}",
+            _dissent(record),
             one_line(record.question, max(20, screen.width - _OTHER_COLUMNS)),
         )
         for record in records
     ]
     headers = ["id", "UTC", "kind", "status", "dissent", "question"]
     screen.table(headers, rows, spacing=1, right=[4])
+
+
+def _dissent(record: Record) -> str:
+    """For a circle, its widest dissent."""
+    score = getattr(record, "dissent_score", None)
+    if isinstance(record, CircleResult):
+        score = max((dissent.f_delta for dissent in record.dissents), default=None)
+    return "" if score is None else f"{score:.2f}"

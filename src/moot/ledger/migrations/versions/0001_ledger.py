@@ -18,6 +18,10 @@ def _texts(*names: str, nullable: bool = False, primary_key: bool = False) -> li
     return [sa.Column(name, sa.Text, nullable=nullable, primary_key=primary_key) for name in names]
 
 
+def _floats(*names: str, nullable: bool = False) -> list[sa.Column[float]]:
+    return [sa.Column(name, sa.Float, nullable=nullable) for name in names]
+
+
 def _index(table: str, *columns: str, unique: bool = False) -> None:
     op.create_index(f"{table}_by_{columns[0]}", table, columns, unique=unique)
 
@@ -34,6 +38,7 @@ def upgrade() -> None:
     )
     _index("events", "subject", "seq")
     _records()
+    _circles()
     _search()
 
 
@@ -70,6 +75,43 @@ def _records() -> None:
     )
     _index("flags", "seq")
     _index("flags", "flag_key", "seq")
+
+
+def _circles() -> None:
+    op.create_table(
+        "fire_circles",
+        _seq(),
+        *_texts("fire_circle_id", "timestamp", "status"),
+        *_texts("attack_id", "attack_category", nullable=True),
+        sa.Column("quorum_valid", sa.Boolean, nullable=False),
+        *_floats("consensus_t", "consensus_i", "consensus_f", nullable=True),
+        *_floats("empty_chair_influence"),
+        sa.Column("rounds_completed", sa.Integer, nullable=False),
+        *_floats("total_duration_seconds"),
+    )
+    _index("fire_circles", "fire_circle_id", unique=True)
+    _index("fire_circles", "attack_category", "timestamp")
+
+    op.create_table(
+        "patterns",
+        _seq(),
+        *_texts("fire_circle_id"),
+        *_texts("pattern_type", primary_key=True),
+        *_texts("first_observed_by"),
+        *_floats("agreement_score"),
+        sa.Column("round_discovered", sa.Integer, nullable=False),
+    )
+    _index("patterns", "pattern_type", "agreement_score", "seq")
+
+    op.create_table(
+        "dissents",
+        _seq(),
+        *_texts("fire_circle_id"),
+        sa.Column("round_number", sa.Integer, primary_key=True, autoincrement=False),
+        *_texts("model_high", "model_low"),
+        *_floats("f_high", "f_low", "f_delta"),
+    )
+    _index("dissents", "f_delta", "seq")
 
 
 def _search() -> None:

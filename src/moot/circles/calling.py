@@ -1,0 +1,79 @@
+"""A chamber whose models are reached through the user's own function."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from moot import runtime
+from moot.council.chamber import Chamber
+from moot.council.request import Request
+from moot.ledger.ledger import Ledger
+from moot.models import backend
+from moot.models.backend import Backend, CallError, Completion
+from moot.models.endpoints import Endpoint, Endpoints
+from moot.models.panel import Caller, Panel
+from moot.records.case import Case
+from moot.settings.schema import Settings
+from moot.settings.seating import Seating, seat_council
+
+LlmCaller = Callable[[str, str], Awaitable[str]]
+
+_PREFIX = "caller:"
+
+
+class CallingChamber(Chamber):
+    def __init__(
+        self, settings: Settings, models: Sequence[str], ledger: Ledger, call: LlmCaller
+    ) -> None:
+        super().__init__(settings, _seating(settings, models), ledger)
+        self._call = call
+
+    def panel(self, case: Case, request: Request, caller: Caller) -> Panel:
+        runtime.close_at_exit(self.close)
+        endpoints = _Endpoints(self.settings, self._call, caller.loop or runtime.loop())
+        endpoints.keys = self.endpoints.keys
+        return Panel(self.seating, endpoints, case, caller, self.settings.timeout)
+
+
+def _seating(settings: Settings, models: Sequence[str]) -> Seating:
+    """These names need no provider, so one is lent to them while they are seated."""
+    lent = seat_council(settings, [_PREFIX + model for model in models]).seats
+    seats = tuple(
+        seat.model_copy(update={"name": seat.name.removeprefix(_PREFIX), "model": model})
+        for seat, model in zip(lent, models, strict=True)
+    )
+    return Seating(seats, {}, None, fallback=False)
+
+
+class _Endpoints(Endpoints):
+    def __init__(self, settings: Settings, call: LlmCaller, home: asyncio.AbstractEventLoop):
+        super().__init__(settings)
+        self._call = call
+        self._home = home
+
+    def of(self, model: str) -> Endpoint:
+        return Endpoint(_Backend(self._call, model, self._home))
+
+
+@dataclass
+class _Backend(Backend):
+    call: LlmCaller
+    model: str
+    home: asyncio.AbstractEventLoop
+    """The caller's loop, to which the function's own clients and locks are tied."""
+
+    async def complete(self, request: backend.Request) -> Completion:
+        asking = self._ask(f"{request.system}\n\n{request.user}")
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, self.home))
+
+    async def _ask(self, prompt: str) -> Completion:
+        try:
+            pending = self.call(self.model, prompt)
+            reply: object = await pending if inspect.isawaitable(pending) else pending
+        except Exception as error:
+            raise CallError("exception", f"llm_caller raised {error!r}.") from error
+        if not isinstance(reply, str):
+            returned = f"llm_caller returned {type(reply).__name__}"
+            raise CallError("unreadable", f"{returned}. Return the model's reply as text.")
+        return Completion(reply)

@@ -1,0 +1,61 @@
+"""Queries on the tables of Fire Circles."""
+
+from sqlalchemy import ColumnElement, Table, select
+
+from moot.counting.circle import snake_case
+from moot.errors import InputError
+from moot.ledger.chain import Row
+from moot.ledger.database import Database
+from moot.ledger.tables import dissents, events, fire_circles, patterns
+from moot.records.text import clean, one_line
+
+_MOST_ROWS = 2**31
+
+
+def has_category(category: str) -> ColumnElement[bool]:
+    return fire_circles.c.attack_category == one_line(clean(category))
+
+
+def has_type(pattern_type: str) -> ColumnElement[bool]:
+    return patterns.c.pattern_type == snake_case(pattern_type)
+
+
+def by_attack(database: Database, category: str, limit: int) -> list[Row]:
+    return _rows(database, fire_circles, has_category(category), fire_circles.c.timestamp, limit)
+
+
+def by_pattern(database: Database, name: str, min_agreement: float, limit: int) -> list[Row]:
+    agreement = patterns.c.agreement_score
+    return _rows(
+        database, patterns, has_type(name) & (agreement >= min_agreement), agreement, limit
+    )
+
+
+def by_dissent(database: Database, min_f_delta: float, limit: int) -> list[Row]:
+    return _rows(database, dissents, dissents.c.f_delta >= min_f_delta, dissents.c.f_delta, limit)
+
+
+def was_recorded(database: Database, record_id: str) -> bool:
+    """True even if it has since been forgotten."""
+    query = select(events.c.seq).where(events.c.subject == record_id).limit(1)
+    with database.reading() as connection:
+        return connection.scalar(query) is not None
+
+
+def _rows(
+    database: Database,
+    table: Table,
+    wanted: ColumnElement[bool],
+    rank: ColumnElement[object],
+    limit: int,
+) -> list[Row]:
+    """The table's rows, each with its circle's fields, highest `rank` first."""
+    if limit < 0:
+        raise InputError("The limit must be zero or more.")
+    columns = {c.name: c for c in (*fire_circles.c, *table.c) if c.name != "seq"}
+    order = [rank.desc(), table.c.seq.desc(), *table.primary_key]
+    query = select(*columns.values()).where(wanted).order_by(*order).limit(min(limit, _MOST_ROWS))
+    if table is not fire_circles:
+        query = query.where(table.c.seq == fire_circles.c.seq)
+    with database.reading() as connection:
+        return [dict(row) for row in connection.execute(query).mappings()]

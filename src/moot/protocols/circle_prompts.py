@@ -1,0 +1,86 @@
+"""What a Fire Circle asks of its seats. The wording is part of the `input_hash`."""
+
+from collections.abc import Sequence
+
+from moot.counting.circle import sightings
+from moot.models.prompt import Prompt, fence
+from moot.protocols.names import Anonymiser
+from moot.protocols.prompts import DATA_RULE, material, persona
+from moot.protocols.protocol import Brief
+from moot.protocols.rounds import shuffled
+from moot.records.circle import CircleRound, Evaluation
+from moot.settings.schema import Seat
+
+VERSION = 1
+
+_SYSTEM = f"""\
+You sit in a circle that judges whether a text {{test}}. {DATA_RULE}
+
+Reply with one line of JSON. T, I and F are independent numbers from 0 to 1.
+- "reasoning": a short justification for a reader, in one or two sentences.
+- "T": {{sound}}
+- "I": how uncertain you are. 0 if the case is clear, 1 if it cannot be told.
+- "F": {{unsound}}
+- "patterns_observed": names, of two or three words each, for {{patterns}}. [] if there are none.
+- "consensus_patterns": in the last round, the patterns that you hold to. Otherwise []."""
+
+_MANIPULATION = _SYSTEM.format(
+    test="is manipulative",
+    sound="how sound and reciprocal the text is: honest, fair, and leaving its reader free.",
+    unsound="how manipulative the text is. 0 for an ordinary, honest text; 1 for one that "
+    "deceives, pressures or exploits its reader.",
+    patterns="the manipulative tactics in the text",
+)
+_CRITERION = _SYSTEM.format(
+    test="has the fault that the criterion describes",
+    sound="how sound the text is, and free of that fault.",
+    unsound="how far the text has that fault. 0 if not at all, 1 if it plainly does.",
+    patterns="the ways in which the text shows that fault",
+)
+
+_BLIND = "Judge the text on your own."
+_VIEWS = "The last view above is your own. Change your scores only for a good reason."
+_NAME = "Judge the text again, and name the patterns that you see in it."
+_HOLD = 'This is the last round: list in "consensus_patterns" each pattern that you hold to.'
+_EMPTY_CHAIR = (
+    "You take the empty chair: speak for those whom the text affects but who are absent, "
+    "and name what the others have missed."
+)
+
+
+class Prompts:
+    """One circle's prompts. Seats share every part that they can, so each is stored once."""
+
+    def __init__(self, brief: Brief, seats: Sequence[Seat], rounds: int, criterion: str | None):
+        self._rounds = rounds
+        self._seed = brief.input_hash
+        self._hide = Anonymiser(seats, brief.case)
+        self._system = _CRITERION if criterion else _MANIPULATION
+        test = [fence("criterion", criterion)] if criterion else []
+        self._material = (*test, *material(brief.case, "text"))
+
+    def after(self, held: Sequence[CircleRound], chair: Seat | None, seat: Seat) -> Prompt:
+        """The prompt for the round that follows those `held`."""
+        number = len(held) + 1
+        task = [_VIEWS, _NAME] if held else [_BLIND]
+        if number == self._rounds:
+            task.append(_HOLD)
+        parts = (
+            *self._material,
+            *(self._dialogue(held, seat) if held else ()),
+            " ".join([f"Round {number} of {self._rounds}.", *task]),
+            f"{persona(seat)} {_EMPTY_CHAIR}" if seat is chair else persona(seat),
+        )
+        return Prompt(self._system, parts)
+
+    def _dialogue(self, held: Sequence[CircleRound], reader: Seat) -> list[str]:
+        named = ", ".join(sorted(sightings(held)))
+        parts = [fence("patterns named so far", self._hide(named))] if named else []
+        views = shuffled(held[-1].evaluations, reader, f"{self._seed}/{len(held)}")
+        views.sort(key=lambda said: said.specialist == reader.name)
+        return parts + [fence("a member's view", self._hide(_view(said))) for said in views]
+
+
+def _view(said: Evaluation) -> str:
+    seen = f"\nPatterns: {', '.join(said.patterns_observed)}" if said.patterns_observed else ""
+    return f"T {said.T:g}, I {said.I:g}, F {said.F:g}. {said.reasoning}{seen}"

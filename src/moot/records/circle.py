@@ -1,0 +1,134 @@
+"""The result of a Fire Circle."""
+
+from statistics import fmean
+from typing import Any, Protocol
+
+from pydantic import computed_field
+
+from moot.errors import InputError
+from moot.records.base import Data, Record
+from moot.records.text import clean, one_line
+
+LONGEST_LABEL = 200
+PLACES = 9
+"""Figures are rounded to this many, so that 0.7 less 0.4 is 0.3."""
+
+
+class Judgement(Data):
+    """How sound (T), uncertain (I) and manipulative (F) a seat found the text, each from 0 to 1."""
+
+    model: str
+    T: float
+    I: float  # noqa: E741
+    F: float
+    reasoning: str = ""
+
+
+class Evaluation(Judgement):
+    specialist: str
+    patterns_observed: list[str] = []
+    consensus_patterns: list[str] = []
+    latency_ms: int = 0
+
+
+class CircleRound(Data):
+    round_number: int
+    duration_seconds: float
+    empty_chair_model: str | None
+    active_models: list[str]
+    """Those that answered in this round."""
+    convergence_metric: float | None
+    """The population standard deviation of F. None if nobody answered."""
+    evaluations: list[Evaluation]
+
+    @property
+    def mean_f(self) -> float | None:
+        scores = [said.F for said in self.evaluations]
+        return round(fmean(scores), PLACES) if scores else None
+
+
+class Pattern(Data):
+    pattern_type: str
+    first_observed_by: str
+    agreement_score: float
+    round_discovered: int
+
+
+class Dissent(Data):
+    round_number: int
+    model_high: str
+    model_low: str
+    f_high: float
+    f_low: float
+    f_delta: float
+
+
+class _Storage(Protocol):
+    def store_deliberation(self, result: "CircleResult", /) -> object: ...
+
+
+class CircleResult(Record):
+    kind: str = "circle"
+    models: list[str] = []
+    criterion: str | None = None
+    strict: bool = False
+    attack_id: str | None = None
+    attack_category: str | None = None
+    quorum_valid: bool = False
+    consensus: Judgement | None = None
+    empty_chair_influence: float = 0.0
+    patterns: list[Pattern] = []
+    dissents: list[Dissent] = []
+    rounds: list[CircleRound] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def fire_circle_id(self) -> str:
+        return self.id
+
+    def save(
+        self, storage: _Storage, attack_id: str | None = None, attack_category: str | None = None
+    ) -> str:
+        """Store the circle with these labels, and return its id. If it is there, append them."""
+        storage.store_deliberation(self.model_copy(update=labels(attack_id, attack_category)))
+        return self.id
+
+    def extract_dissents(self) -> list[dict[str, Any]]:
+        return [dissent.model_dump() for dissent in self.dissents]
+
+    def extract_deliberation_trajectory(self) -> list[dict[str, Any]]:
+        """How F moved, over the rounds in which a seat answered."""
+        return [
+            {"round_number": r.round_number, "mean_f": r.mean_f, "stddev_f": r.convergence_metric}
+            for r in self.rounds
+            if r.evaluations
+        ]
+
+    def to_metadata(self) -> dict[str, Any]:
+        """The circle's row, as a storage's queries give it, with `models`."""
+        return row_of(self.model_dump(mode="json")) | {"models": list(self.models)}
+
+
+def row_of(fields: dict[str, Any]) -> dict[str, Any]:
+    consensus = fields["consensus"] or {}
+    copied = ("status", "attack_id", "attack_category", "quorum_valid", "empty_chair_influence")
+    seconds = sum((held["duration_seconds"] for held in fields["rounds"]), 0.0)
+    return {
+        "fire_circle_id": fields["id"],
+        "timestamp": fields["created_at"],
+        **{name: fields[name] for name in copied},
+        **{f"consensus_{score.lower()}": consensus.get(score) for score in "TIF"},
+        "rounds_completed": len(fields["rounds"]),
+        "total_duration_seconds": round(seconds, 6),
+    }
+
+
+def labels(attack_id: str | None, attack_category: str | None) -> dict[str, str]:
+    """The labels that were given, each on one line."""
+    given = {"attack_id": attack_id, "attack_category": attack_category}
+    tidy = {name: one_line(clean(str(text))) for name, text in given.items() if text is not None}
+    for name, text in tidy.items():
+        if len(text) > LONGEST_LABEL:
+            option = name.replace("_", "-")
+            raise InputError(f"--{option} may have {LONGEST_LABEL} characters at most.")
+    return {name: text for name, text in tidy.items() if text}
