@@ -1,4 +1,4 @@
-"""Where an archive lives. Files have relative names with slashes, and appear whole or not at all."""
+"""Where an archive lives. Files have relative names, and appear whole or not at all."""
 
 import gzip
 import os

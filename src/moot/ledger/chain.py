@@ -9,7 +9,7 @@ from secrets import token_hex
 from typing import Any
 
 import rfc8785
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, insert, select, update
 
 from moot.ledger.tables import events
 from moot.records.base import now
@@ -61,13 +61,17 @@ def head(connection: Connection) -> tuple[int, str]:
     return (found[0], found[1]) if found else (0, GENESIS)
 
 
+def hash_at(connection: Connection, seq: int) -> str | None:
+    return connection.scalar(select(events.c.hash).where(events.c.seq == seq)) if seq else GENESIS
+
+
 def append(connection: Connection, new: Sequence[Event]) -> list[Row]:
     """Add events, inside a writing transaction, and return their rows."""
     last, previous = head(connection)
     rows = []
     for seq, event in enumerate(new, last + 1):
         salt = token_hex(16)
-        content, transcript = _json(event.content), _json(event.transcript)
+        content, transcript = compact(event.content), compact(event.transcript)
         row: Row = {
             "seq": seq,
             "version": ENVELOPE_VERSION,
@@ -87,7 +91,17 @@ def append(connection: Connection, new: Sequence[Event]) -> list[Row]:
     return rows
 
 
-def _json(value: object) -> str | None:
+def erase(connection: Connection, subjects: Sequence[str]) -> int:
+    """Erase the events about these, tombstones aside, and say how many still had their text."""
+    if not subjects:
+        return 0
+    written = (events.c.type != TOMBSTONE) & events.c.salt.is_not(None)
+    doomed = update(events).where(events.c.subject.in_(subjects), written)
+    return connection.execute(doomed.values(salt=None, content=None, transcript=None)).rowcount
+
+
+def compact(value: object) -> str | None:
+    """The text that is digested. An import writes it again, so this form can never change."""
     if value is None:
         return None
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -92,8 +92,7 @@ class Ledger:
                 doomed = _gate_votes(connection, doomed[0].fields["input_hash"])
             ids = [item.fields["id"] for item in doomed]
             projections.remove(connection, doomed)
-            erased = {"salt": None, "content": None, "transcript": None}
-            connection.execute(update(events).where(events.c.subject.in_(ids)).values(erased))
+            chain.erase(connection, ids)
             chain.append(connection, [Event(TOMBSTONE, each, {"actor": actor}) for each in ids])
         self.database.purge()
         return ids or [record_id]
