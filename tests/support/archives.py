@@ -1,0 +1,30 @@
+"""Separate ledgers, and what is in the files that they leave."""
+
+import gzip
+import os
+from pathlib import Path
+from unittest.mock import patch
+
+from support.councils import fixed
+
+
+def council_at(name):
+    """A divided council that always rejects, with a ledger of its own in the folder `name`."""
+    with patch.dict(os.environ, MOOT_HOME=str(Path(name).absolute())):
+        council = fixed("reject", "reject", "approve")
+        council.verify()
+    return council
+
+
+def files_in(folder):
+    found = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
+
+
+def holding(text, files):
+    """The names of the files in which the text stands."""
+    return [
+        name
+        for name, data in files.items()
+        if text.encode() in (gzip.decompress(data) if name.endswith(".gz") else data)
+    ]
