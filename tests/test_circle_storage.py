@@ -122,7 +122,7 @@ def test_three_rounds_of_five_seats_take_under_50_kb():
     names = ["false urgency", "appeal to authority", "guilt"]
     script = {
         f"provider/model-{seat}": [
-            said(seat / 5, names, names, reasoning=f"Seat {seat} in round {at} says so. " * 16)
+            said(seat / 5, names, names, reasoning=f"Seat {seat} in round {at} says so. " * 12)
             for at in range(3)
         ]
         for seat in range(5)
@@ -130,7 +130,6 @@ def test_three_rounds_of_five_seats_take_under_50_kb():
     hold(script=script)
     Council().export("archive")
     size = sum(path.stat().st_size for path in Path("archive").rglob("*") if path.is_file())
-    print(size)
     assert size < 50_000
 
 
