@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from moot.cli import ask, records, setup, vote
+from moot.cli import archive, ask, circle, plan, records, setup, vote
 from moot.cli.options import CONFIG_HELP, expanded
 from moot.cli.output import FAULT, USAGE, complain
 from moot.errors import MootError, UsageError
@@ -18,12 +18,16 @@ from moot.errors import MootError, UsageError
 COMMANDS = (
     vote.vote,
     ask.ask,
+    plan.plan,
+    circle.circle,
     records.show,
     records.review,
     records.history,
     records.dissent,
     records.verify,
     records.forget,
+    archive.export,
+    archive.import_,
     setup.init,
     setup.doctor,
 )

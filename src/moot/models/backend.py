@@ -64,6 +64,9 @@ class CallError(Exception):
 class Backend(ABC):
     """One provider's wire format. All its methods run on one event loop."""
 
+    timeout: float = 120
+    """Seconds for one answer, unless the settings say otherwise."""
+
     async def prepare(self, notify: Notify) -> None:  # noqa: B027
         """Get ready for calls, outside any deadline. Runs before each deliberation.
 

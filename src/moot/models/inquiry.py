@@ -29,7 +29,7 @@ SHORTEST_KEY = 8
 class Sitting:
     """What the inquiries of one deliberation share."""
 
-    timeout: float
+    timeout: float | None
     material: Material
     keys: set[str]
     budget: prices.Budget | None = None
@@ -59,7 +59,8 @@ class Inquiry(Generic[T]):
     stage: str
 
     def __post_init__(self) -> None:
-        self._seconds_left = self.sitting.timeout
+        self._timeout = self.sitting.timeout or self.endpoint.backend.timeout
+        self._seconds_left = self._timeout
         self._retries = 0
         self._max_tokens = self.seat.max_tokens or self.form.max_tokens
 
@@ -177,7 +178,7 @@ class Inquiry(Generic[T]):
             async with asyncio.timeout(self._seconds_left):
                 return await self.endpoint.backend.complete(request)
         except TimeoutError:
-            late = f"no answer within {self.sitting.timeout:g} s"
+            late = f"no answer within {self._timeout:g} s"
             raise CallError("timeout", f"{late}. Raise `timeout`, or use a faster model.") from None
 
     def _log(

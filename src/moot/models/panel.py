@@ -58,7 +58,7 @@ class Panel:
         endpoints: Endpoints,
         case: Case,
         caller: Caller,
-        timeout: float,
+        timeout: float | None,
         budget: Budget | None = None,
     ) -> None:
         self.seats = seating.seats

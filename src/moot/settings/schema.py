@@ -164,7 +164,8 @@ class Policy(Table):
 
 class Settings(Table):
     model: ModelName | None = None
-    timeout: float = Field(120, gt=0)
+    timeout: float | None = Field(None, gt=0)
+    """None leaves it to each back end."""
     max_input_bytes: int = Field(1_000_000, ge=1)
     providers: dict[str, Provider] = {}
     seats: tuple[Seat, ...] = ()

@@ -41,6 +41,9 @@ _models: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], _Model] = We
 class LocalBackend(Backend):
     """Runs `model`: a hub repository, a folder of safetensors, or a GGUF file."""
 
+    timeout = 900
+    """Seats share the cores with each other, and with whatever else the machine is doing."""
+
     def __init__(self, model: str) -> None:
         self._name = model
         self._model: _Model | None = None
