@@ -3,6 +3,7 @@
 import json
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
@@ -64,7 +65,8 @@ def seaweed(folder):
         try:
             if not client.list_buckets()["Buckets"]:
                 client.create_bucket(Bucket=BUCKET)
-            return client.put_object(Bucket=BUCKET, Key="ready", Body=b"x" * 4096)
+            # A new server takes one write, then stalls or fails the next for fifteen seconds.
+            return [client.put_object(Bucket=BUCKET, Key=key, Body=b"x") for key in "abc"]
         except (BotoCoreError, ClientError):
             return False
 
@@ -75,5 +77,9 @@ def seaweed(folder):
         "AWS_REGION": "us-east-1",
     }
     command = [weed, "server", *(f"-{name}={value}" for name, value in options.items())]
-    with running(command, folder, ready):
-        yield S3(environment, client)
+    try:
+        with running(command, folder, ready):
+            yield S3(environment, client)
+    finally:
+        for part in parts:  # No option moves these.
+            Path(f"/tmp/seaweedfs-{part}-grpc-{ports[f'{part}.port.grpc']}.sock").unlink(True)

@@ -24,7 +24,7 @@ _SHARES = {
     "metadata": {*Record.model_fields, "effective_status"} - {"response"}
     | {"vote_id", "fire_circle_id", "models", "attack_id", "attack_category", "options", "gate"},
     "rounds": {"rounds", "individual_votes", "rankings"},
-    "dissents": {"dissents", "dissent_score", "dissenting_specialists"},
+    "dissents": {"dissents", "dissent_score", "dissenting_specialists", "critique"},
 }
 """Any other field is part of the result, and goes in the synthesis."""
 _FILE_OF = {field: stem for stem, fields in _SHARES.items() for field in fields}

@@ -139,7 +139,10 @@ def place_at(location: str | os.PathLike[str]) -> Place:
         from moot.archive.buckets import Bucket
 
         return Bucket(text)
-    return Directory(Path(text).expanduser())
+    path = Path(text).expanduser()
+    if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises where it may not look.)
+        raise InputError(f"{text} is a file. Name the archive's folder.")
+    return Directory(path)
 
 
 def packed(name: str, data: bytes) -> bytes:
