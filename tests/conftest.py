@@ -47,7 +47,9 @@ _CLEARED = re.compile(
 
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+def isolated(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch, request: pytest.FixtureRequest
+) -> None:
     for name in filter(_CLEARED.fullmatch, list(os.environ)):
         monkeypatch.delenv(name)
     home = tmp_path / "home"
@@ -60,6 +62,8 @@ def isolated(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     }
     for name, folder in (folders | _CACHES).items():
         monkeypatch.setenv(name, str(folder))
+    if not request.node.get_closest_marker("real_model"):
+        monkeypatch.setenv("MOOT_EMBEDDING_MODEL", "off")
     monkeypatch.chdir(tmp_path)
 
 

@@ -162,15 +162,25 @@ class Policy(Table):
     rules: tuple[Rule, ...] = ()
 
 
+class Reconciling(Table):
+    authorities: tuple[Words, ...] = ()
+    """Sources, the most trusted first."""
+    max_arbitrations: int = Field(200, ge=1)
+
+
 class Settings(Table):
     model: ModelName | None = None
     timeout: float | None = Field(None, gt=0)
     """None leaves it to each back end."""
     max_input_bytes: int = Field(1_000_000, ge=1)
+    max_document_bytes: int = Field(20_000_000, ge=1)
+    embedding_model: Words = "Xenova/all-MiniLM-L6-v2"
+    """A hub repository or folder with `onnx/model.onnx`, or "off"."""
     providers: dict[str, Provider] = {}
     seats: tuple[Seat, ...] = ()
     roles: dict[Role, ModelName] = {}
     policy: Policy = Field(default_factory=Policy)
+    reconcile: Reconciling = Field(default_factory=Reconciling)
 
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:

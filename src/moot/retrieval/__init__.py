@@ -1,0 +1,1 @@
+"""Splitting text into passages, and ranking them by words and by meaning."""
