@@ -11,7 +11,8 @@ from moot import runtime
 from moot.council.request import Request, login_name
 from moot.counting.screening import screen
 from moot.errors import LedgerError, MootError, UsageError
-from moot.inputs.case import gather, masked
+from moot.inputs.case import as_paths, gather, gather_documents, masked
+from moot.inputs.document import Document
 from moot.inputs.secrets import mask
 from moot.ledger.ledger import Entry, Ledger
 from moot.ledger.writer import Writer
@@ -19,7 +20,7 @@ from moot.models.endpoints import Endpoints
 from moot.models.panel import Caller, Panel
 from moot.models.prices import Budget
 from moot.protocols.protocol import Brief, Protocol, R
-from moot.records.base import STANDING, Status, now
+from moot.records.base import STANDING, Attachment, Status, now
 from moot.records.case import Case
 from moot.records.digest import digest
 from moot.records.reasons import Reason
@@ -65,7 +66,8 @@ class Chamber:
 
     async def brief(self, protocol: Protocol[R], request: Request) -> Brief:
         read = partial(self._brief, protocol, request)
-        if request.files or request.attachments or len(str(request.question)) > _READ_ON_THE_LOOP:
+        attached = request.files or request.attachments or request.sources
+        if attached or len(str(request.question)) > _READ_ON_THE_LOOP:
             return await runtime.in_daemon_thread(read)
         return read()
 
@@ -75,6 +77,8 @@ class Chamber:
         """A result that is complete but for its `response`, and not yet recorded."""
         started = time.monotonic()
         await self.writer.require_writable()
+        if brief.documents:
+            panel.quote_from((d.text for d in brief.documents), self.settings.max_input_bytes)
         result = await self._result(protocol, brief, panel)
         if panel.stopped:
             result = _ruled(result, "failed", "interrupted")
@@ -88,7 +92,7 @@ class Chamber:
             "actor": self.label(request.user or login_name()),
             "tags": _distinct(map(self.label, request.tags)),
             "question": brief.case.question,
-            "attachments": [item.name for item in brief.case.attachments],
+            "attachments": brief.names,
             "input_hash": brief.input_hash,
             "failures": sorted(panel.failures, key=lambda f: seat_order.get(f.specialist, 1e9)),
             "warnings": _distinct(map(clean, warnings)),
@@ -129,23 +133,37 @@ class Chamber:
         self.ledger.close()
 
     def _brief(self, protocol: Protocol[R], request: Request) -> Brief:
-        material, warnings = gather(
-            request.question, request.files, request.attachments, self.settings.max_input_bytes
-        )
+        material, documents, warnings = self._read(protocol, request)
         raw = Case(request.question.strip(), tuple(material), request.options)
-        texts = [*(item.text for item in material), *raw.options]
+        texts = [
+            *(item.text for item in material),
+            *(item.text for item in documents),
+            *raw.options,
+        ]
         screening = screen(self.settings.policy, raw.question, texts)
-        case, hidden = masked(raw, self.endpoints.keys)
+        case, safe, hidden = masked(raw, documents, self.endpoints.keys)
         # A price changes no ballot, so correcting one does not reopen a gate.
         council = [{k: v for k, v in seat.items() if k != "prices"} for seat in self._members]
         # Nor does the order of files and options, or the folder from which a file was named.
         attached = sorted((PurePath(item.name).name, item.text) for item in material)
-        asked = [raw.question, attached, sorted(raw.options)]
+        asked: list[object] = [raw.question, attached, sorted(raw.options)]
+        asked += [[PurePath(d.name).name, d.agent, d.confidence, d.text] for d in documents]
         input_hash = digest([*asked, council, protocol.fingerprint()])
         matched = screening.rule
         ruled = [f"The {matched.action} rule '{matched.match}' matched."] if matched else []
         noted = (*map(self.label, request.warnings), *warnings, *hidden, *ruled)
-        return Brief(case, self.settings, screening, input_hash, noted)
+        return Brief(case, self.settings, screening, input_hash, noted, safe)
+
+    def _read(
+        self, protocol: Protocol[R], request: Request
+    ) -> tuple[list[Attachment], list[Document], list[str]]:
+        given = ((), ()) if protocol.reads_documents else (request.files, request.attachments)
+        material, warnings = gather(request.question, *given, self.settings.max_input_bytes)
+        if not protocol.reads_documents:
+            return material, [], warnings
+        sources = [*request.sources, *as_paths(request.files or ())]
+        reading = gather_documents(sources, request.attachments, self.settings.max_document_bytes)
+        return [], protocol.unpack(reading.documents), reading.warnings
 
     async def _result(self, protocol: Protocol[R], brief: Brief, panel: Panel) -> R:
         if brief.screening.blocked:

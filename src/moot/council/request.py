@@ -7,6 +7,7 @@ from typing import TypedDict
 
 from moot.errors import InputError
 from moot.inputs.case import Attachments, Paths
+from moot.inputs.document import Source
 from moot.records.case import Progress
 
 
@@ -27,6 +28,8 @@ class Request:
     options: tuple[str, ...] = ()
     files: Paths = ()
     attachments: Attachments = ()
+    sources: Sequence[Source] = ()
+    """For a protocol that reads documents. They come before `files` and `attachments`."""
     tags: Sequence[str] = ()
     warnings: Sequence[str] = ()
     """The caller's own doubts about the input, for the record."""

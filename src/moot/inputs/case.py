@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 
 from moot.errors import InputError
+from moot.inputs.document import Document, Page, Reading, Source
 from moot.inputs.secret_files import is_secret_file
 from moot.inputs.secrets import is_private_key, mask
 from moot.records.base import Attachment
@@ -21,12 +23,7 @@ def gather(
     """All the material, unmasked, and warnings about what was left out."""
     if not isinstance(question, str) or not question.strip(" \t\r\n\ufeff\u200b\xa0"):
         raise InputError("The question is empty. Give the council something to judge.")
-    material, warnings = [], []
-    for item in _as_attachments(attachments):
-        if is_secret_file(PurePath(item.name)) or is_private_key(item.text):
-            warnings.append(f"Withheld {item.name}: such files hold secrets.")
-        else:
-            material.append(item)
+    material, warnings = admitted(attachments)
     if files:
         from moot.inputs.files import read_paths
 
@@ -42,12 +39,37 @@ def gather(
     return material, warnings
 
 
+def admitted(attachments: Attachments) -> tuple[list[Attachment], list[str]]:
+    """The attachments that are not secret files, and a warning for each that is."""
+    material, warnings = [], []
+    for item in _as_attachments(attachments):
+        if is_secret_file(PurePath(item.name)) or is_private_key(item.text):
+            warnings.append(f"Withheld {item.name}: such files hold secrets.")
+        else:
+            material.append(item)
+    return material, warnings
+
+
+def gather_documents(
+    sources: Sequence[Source], attachments: Attachments, max_bytes: int
+) -> Reading:
+    """Material that keeps its pages, unmasked, for a protocol that sends only parts of it."""
+    from moot.inputs.files import read_paths
+
+    material, warnings = admitted(attachments)
+    given = [Document(item.name, [Page(None, item.text)]) for item in material]
+    reading = read_paths([*sources, *given], max_bytes=max_bytes, setting="max_document_bytes")
+    return Reading(reading.documents, warnings + reading.warnings)
+
+
 def as_paths(paths: Paths) -> list[str | os.PathLike[str]]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
-def masked(raw: Case, keys: Collection[str]) -> tuple[Case, list[str]]:
-    """The case without its secrets, and a warning for each text that held any."""
+def masked(
+    raw: Case, documents: Sequence[Document], keys: Collection[str]
+) -> tuple[Case, tuple[Document, ...], list[str]]:
+    """The case and documents without their secrets, and a warning for each text that held any."""
     warnings = []
 
     def hide(text: str, where: str) -> str:
@@ -63,7 +85,13 @@ def masked(raw: Case, keys: Collection[str]) -> tuple[Case, list[str]]:
     for item in raw.attachments:
         name = hide(item.name, "a file's name")
         attachments.append(Attachment(name=name, text=hide(item.text, name)))
-    return Case(question, tuple(attachments), raw.options), warnings
+    safe = []
+    for document in documents:
+        name = hide(document.name, "a file's name")
+        pages = [Page(page.number, hide(page.text, name)) for page in document.pages]
+        agent = document.agent and hide(document.agent, name)
+        safe.append(replace(document, name=name, pages=pages, agent=agent))
+    return Case(question, tuple(attachments), raw.options), tuple(safe), warnings
 
 
 def _as_attachments(given: Attachments) -> list[Attachment]:

@@ -1,5 +1,6 @@
 """What reading a file gives, and the ways in which it can stop."""
 
+import os
 from dataclasses import dataclass, field
 
 from moot.errors import InputError
@@ -20,10 +21,17 @@ class Document:
     name: str
     pages: list[Page]
     unread_pages: list[int] = field(default_factory=list)
+    agent: str | None = None
+    """Who wrote it, and how sure they were, where a report says so."""
+    confidence: float | None = None
 
     @property
     def text(self) -> str:
         return "\n\n".join(page.text for page in self.pages)
+
+
+Source = str | os.PathLike[str] | Document
+"""A file, a folder, `-`, or a document that is already in memory."""
 
 
 @dataclass
@@ -35,7 +43,7 @@ class Reading:
 
 
 class TooLargeError(InputError):
-    """The text would pass `max_input_bytes`."""
+    """The text would pass its limit."""
 
 
 class Budget:

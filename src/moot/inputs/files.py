@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from moot.errors import InputError
-from moot.inputs.document import Budget, Document, Page, Reading, TooLargeError
+from moot.inputs.document import Budget, Document, Page, Reading, Source, TooLargeError
 from moot.inputs.secret_files import is_secret_file
 from moot.inputs.secrets import is_private_key
 from moot.inputs.text import WIDE_MARKS, decode, printable, refuse_binary
@@ -33,25 +33,45 @@ _SUFFIXES = {
 _HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 
 
-def read_paths(paths: Sequence[str | os.PathLike[str]], *, max_bytes: int) -> Reading:
-    """Read files, folders and `-`. Secret files are withheld; the text is not yet masked."""
+def read_paths(
+    paths: Sequence[Source], *, max_bytes: int, setting: str = "max_input_bytes"
+) -> Reading:
+    """Read files, folders and `-`. Secret files are withheld; the text is not yet masked.
+
+    A document that is already in memory keeps its place, and counts towards the limit.
+    """
     with ExitStack() as resources:
         reader = _Reader(max_bytes, resources)
-        for path in dict.fromkeys(paths):
-            reader.add(path)
+        named = set()
+        for path in paths:
+            try:
+                if isinstance(path, Document):
+                    reader.keep(path)
+                elif path not in named:
+                    named.add(path)
+                    reader.add(path)
+            except TooLargeError:
+                name = path.name if isinstance(path, Document) else _name(path)
+                raise InputError(
+                    f"With {name}, the text is over {setting} ({max_bytes:,}). "
+                    "Give less, or raise that setting."
+                ) from None
     return reader.reading
 
 
 class _Reader:
     def __init__(self, max_bytes: int, resources: ExitStack) -> None:
         self.reading = Reading()
-        self._max_bytes = max_bytes
         self._budget = Budget(max_bytes)
         self._resources = resources
         self._seen: set[Path] = set()
 
+    def keep(self, document: Document) -> None:
+        self._budget.spend(document.text)
+        self.reading.documents.append(document)
+
     def add(self, path: str | os.PathLike[str]) -> None:
-        name = "stdin" if path == "-" else printable(os.fspath(path))
+        name = _name(path)
         if not name or "\0" in os.fspath(path):
             raise InputError(f"'{name}' is not a path. Name a file or folder.")
         try:
@@ -61,11 +81,6 @@ class _Reader:
                 self._add_folder(Path(path), name)
             else:
                 self._add_file(Path(path))
-        except TooLargeError:
-            raise InputError(
-                f"With {name}, the text is over max_input_bytes ({self._max_bytes:,}). "
-                "Give less, or raise that setting."
-            ) from None
         except OSError as error:
             culprit = printable(str(error.filename or name))
             raise InputError(
@@ -124,8 +139,7 @@ class _Reader:
             return False
         if piped and not text.strip():
             raise InputError(f"{name} is empty. Check the command that feeds it.")
-        self._budget.spend(text)
-        self.reading.documents.append(document)
+        self.keep(document)
         self.reading.warnings += warnings
         return bool(text.strip())
 
@@ -149,6 +163,10 @@ class _Reader:
         converter = Converter()
         self._resources.callback(converter.close)
         return converter
+
+
+def _name(path: str | os.PathLike[str]) -> str:
+    return "stdin" if path == "-" else printable(os.fspath(path))
 
 
 def _format(head: bytes, suffix: str) -> str | None:

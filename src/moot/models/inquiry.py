@@ -33,6 +33,7 @@ class Sitting:
     material: Material
     keys: set[str]
     budget: prices.Budget | None = None
+    max_prompt_bytes: int | None = None
     calls: list[Call] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     suspected_of_cutting: set[str] = field(default_factory=set)
@@ -98,6 +99,10 @@ class Inquiry(Generic[T]):
             self.prompt = replace(self.prompt, parts=(*self.prompt.parts, reminder))
 
     def _require_room(self) -> None:
+        most = self.sitting.max_prompt_bytes
+        if most and (size := len(self.prompt.text.encode())) > most:
+            over = f"the prompt ({size:,} bytes) is over max_input_bytes ({most:,})"
+            raise CallError("context_length", f"{over}. Raise that setting.")
         limit = self.seat.context_tokens
         if limit and (tokens := estimate_tokens(self.prompt.text)) > limit:
             raise CallError(

@@ -93,6 +93,11 @@ class Panel:
             cost_usd=None if cost is None else round(cost, 10),
         )
 
+    def quote_from(self, texts: Iterable[str], max_prompt_bytes: int) -> None:
+        """Prompts will quote texts that are not in the case, so each prompt's size is checked."""
+        self._sitting.material = Material("\n\n".join([self.case.text, *texts]))
+        self._sitting.max_prompt_bytes = max_prompt_bytes
+
     async def prepare(self, seats: Sequence[Seat]) -> None:
         """Find every fault in the settings, and load every model, before the first call."""
         if budget := self._sitting.budget:

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from moot.counting.screening import Screening
+from moot.inputs.document import Document
 from moot.models.panel import Panel
 from moot.records.base import Record, Status
 from moot.records.case import Case
@@ -23,6 +24,13 @@ class Brief:
     screening: Screening
     input_hash: str
     warnings: tuple[str, ...] = ()
+    documents: tuple[Document, ...] = ()
+    """For a protocol that `reads_documents`, in the order given. The case then attaches nothing."""
+
+    @property
+    def names(self) -> list[str]:
+        attached = [item.name for item in self.case.attachments]
+        return list(dict.fromkeys(item.name for item in self.documents)) or attached
 
 
 class Protocol(ABC, Generic[R]):
@@ -30,6 +38,14 @@ class Protocol(ABC, Generic[R]):
 
     The council applies the policy's rules, handles interruption and records the result.
     """
+
+    reads_documents: ClassVar[bool] = False
+    """Whether files and attachments arrive as `Brief.documents`, within `max_document_bytes`.
+    Such a protocol sends passages, and a prompt over `max_input_bytes` is a failure."""
+
+    def unpack(self, documents: list[Document]) -> list[Document]:
+        """What the files hold, before it is screened and masked. May raise InputError."""
+        return documents
 
     @abstractmethod
     def fingerprint(self) -> dict[str, Any]:
