@@ -112,7 +112,8 @@ class Council(Clerk):
     plan, aplan = twins(_plan)
 
     def _solve(self, node: "GenerativeNode", **common: Unpack[Common]) -> Work["PlanResult"]:
-        """Run the planning job that a node describes."""
+        """Run the planning job that a node describes. Its `id` becomes a tag on the record."""
+        common["tags"] = (*Request(node.goal, **common).tags, node.id)
         return self._plan(node.goal, solver=node.solver, output_schema=node.output_schema, **common)
 
     solve, asolve = twins(_solve)
