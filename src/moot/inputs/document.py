@@ -24,6 +24,8 @@ class Document:
     agent: str | None = None
     """Who wrote it, and how sure they were, where a report says so."""
     confidence: float | None = None
+    in_memory: bool = False
+    """It came from no file, so its name is its agent's."""
 
     @property
     def text(self) -> str:

@@ -165,7 +165,7 @@ class Policy(Table):
 class Reconciling(Table):
     authorities: tuple[Words, ...] = ()
     """Sources, the most trusted first."""
-    max_arbitrations: int = Field(200, ge=1)
+    max_arbitrations: int = Field(500, ge=1)
 
 
 class Settings(Table):
