@@ -5,7 +5,7 @@ from typing import TypeVar
 
 K = TypeVar("K", bound=Hashable)
 
-_WORDS_WEIGHT = 0.35
+_WORDS_WEIGHT = 0.2
 _SIMILAR = 0.4
 _LOOSELY_SIMILAR = 0.25
 _MOST_WORDS = 0.5
@@ -29,7 +29,7 @@ def fuse(word_scores: Mapping[K, float], similarities: Mapping[K, float]) -> lis
 def is_relevant(overlap: float, similarity: float | None = None) -> bool:
     """Whether a text is about a query at all, from their `words.overlap` and any similarity."""
     if similarity is None:
-        return overlap >= _MOST_WORDS
+        return overlap > _MOST_WORDS
     if overlap == 1 or similarity >= _SIMILAR:
         return True
     return similarity >= _LOOSELY_SIMILAR and overlap >= _SOME_WORDS
