@@ -1,41 +1,194 @@
-"""Find the quantities in a text."""
+"""Find the quantities in a text: amounts, joined into ranges and bounds."""
 
 import re
-from decimal import Decimal
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Context, Decimal, localcontext
 
+from moot.evidence.quantities.amounts import Amount, before, counts_nothing, read_amount
 from moot.evidence.quantities.headers import Header
+from moot.evidence.quantities.labels import YEAR, hide_labels
+from moot.evidence.quantities.numerals import RUN, START
 from moot.evidence.quantities.quantity import Quantity
-from moot.evidence.quantities.units import COUNT, SCALES, SIGNS, UNITS
+from moot.evidence.quantities.units import COUNT, UNITS
 
-_FIGURE = re.compile(
-    r"(?<![\w.-])(?:([$€£]|USD|EUR) ?)?(-?\d{1,20}(?:,\d{3}){0,6}(?:\.\d{1,20})?)(?: ?(thousand|million|billion|bn|m)\b)?(?: ?(%|€|percent\b|km\b|miles\b))?(?!\w)"
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern.replace(" ", r"\s"), re.IGNORECASE)
+
+
+_DASH = re.compile(r"[^\S\n]?[-–—~][^\S\n]?")
+_TO = _words(r" (?:to|through) |-to-")
+_AND = _words(" and ")
+_BETWEEN = _words(r"\bbetween (?:about |approximately |roughly )?\Z")
+_RANGING = _words(r"\b(?:rang(?:e[sd]?|ing)|var(?:y|ies|ied|ying)|anywhere)\b[^.;\d]*\Z")
+_FROM = _words(r"\bfrom (?:about |approximately |roughly )?\Z")
+_CHANGE = _words(
+    r"\b(?:(?:in|de)creas\w{1,3}|r[io]sen?|rises|gr[eo]wn?|f[ae]ll(?:en)?|declin\w{1,3}|dropped"
+    r"|up|down|by|jumped|climbed|improved|gained|reduced|raised|cut|surged|slipped|expanded)"
+    r"(?: (?:of|about|approximately|nearly|a|further)){0,3} \Z"
 )
+_ABOVE = r"(?:more|greater|higher|larger) than|above|over|exceed(?:s|ed|ing)?|in excess of"
+_BELOW = r"(?:less|fewer|lower|smaller) than|below|under"
+_BOUND = _words(
+    rf"(?:\b(?P<negated>(?:no|not|never|cannot) (?:to |be )?)?(?:(?P<above>{_ABOVE})|{_BELOW}) "
+    r"|\b(?P<least>at least|a minimum of|upwards of) |(?P<greater>(?<![-=\w>])>=?|≥) ?|(?:<=?|≤) ?"
+    r"|\b(?<!went )(?<!gone )(?<!moved )(?:up to|at most|a maximum of) )"
+    r"(?:about |approximately |roughly )?\Z"
+)
+_BOUND_AFTER = _words(
+    r"(?P<above>\+(?! ?\d)| (?:or (?:more|above|higher|greater)|and (?:above|over))\b)(?! than| \d)"
+    r"| or (?:less|fewer|below|lower)\b(?! than)"
+)
+_LINE_START = re.compile(r"(?:^|\n)[ >]*\Z")
+_FOOTNOTE = re.compile(r"(?<=[\d%)])\s?(?:\*{1,3}|[†‡¹²³]|\([a-z1-9]\)|\[\^?\w{1,3}\])$")
+_CELL_LOSS = re.compile(r"([^\d(]{0,5})\(([^()]{1,40})\)([^\d(]{0,12})")
+_CELL_PADDING = re.compile(r"[\s~≈+*_.]*(?:(?:about|approx\.?|approximately|c\.|ca\.)\s*)?", re.I)
+_CELL_TAIL = re.compile(r"[\s*_.]*(?:\([^()]*\)|\[[^\[\]]*\]|[a-z /]{1,30})?")
+_LONGEST_CELL = 200
+_EXACT = Context(prec=60)
 
 
 def find_quantities(text: str, *, header: Header | None = None) -> list[Quantity]:
     """Every quantity in `text`, in order. `header` fills in a missing scale or unit."""
-    header = header or Header()
-    found = []
-    for m in _FIGURE.finditer(text):
-        if re.fullmatch(r"(19|20)\d\d", m[0]):
-            continue
-        name = m[1] or m[4] or header.unit or ""
-        unit = UNITS.get(SIGNS.get(name, name))
-        value = Decimal(m[2].replace(",", "")) * SCALES.get(m[3], 1 if m[4] else header.scale)
-        found.append(
-            Quantity(
-                m.start(),
-                m.end(),
-                m[0],
-                value,
-                unit.name if unit else None,
-                unit.dimension if unit else COUNT,
-            )
-        )
-    return found
+    with localcontext(_EXACT):
+        return list(_quantities(text, header or Header()))
 
 
 def read_cell(cell: str, header: Header | None = None) -> Quantity | None:
-    """The figure that a table cell holds, or None if it holds words, a date or nothing."""
-    found = find_quantities(cell, header=header)
-    return found[0] if len(found) == 1 else None
+    """The figure that a table cell holds, or None if it holds words, a date or nothing.
+
+    Brackets mean a loss. Four digits such as 2019 are a year unless `header` says something.
+    """
+    if len(cell) > _LONGEST_CELL:
+        return None
+    text = _FOOTNOTE.sub("", cell.rstrip())
+    if loss := _CELL_LOSS.fullmatch(text):
+        text = f"{loss[1]} {loss[2]} {loss[3]}"
+    if header and YEAR.fullmatch(text.strip()):
+        text = f"{text.rstrip()}.0"
+    found = find_quantities(text, header=header)
+    if not found or not _CELL_PADDING.fullmatch(text, 0, found[0].start):
+        return None
+    figure = found[0]
+    if not _CELL_TAIL.fullmatch(text.rstrip(), figure.end):
+        return None
+    if loss and figure.is_point and figure.value:
+        figure = replace(figure, value=figure.value.copy_abs().copy_negate())
+    start = len(cell) - len(cell.lstrip()) if loss else figure.start
+    end = loss.end() if loss else min(figure.end, len(cell.rstrip()))
+    return replace(figure, start=start, end=end, text=cell[start:end])
+
+
+def _amounts(text: str) -> list[Amount]:
+    amounts: list[Amount] = []
+    at = 0
+    while start := START.search(text, at):
+        amount = read_amount(text, start.start())
+        if amount and (not amounts or amount.start >= amounts[-1].end):
+            amounts.append(amount)
+            at = amount.end
+        else:
+            at = (RUN.match(text, start.start()) or start).end()
+    return amounts
+
+
+def _quantities(original: str, header: Header) -> Iterator[Quantity]:
+    text = hide_labels(original)
+    amounts = _amounts(text)
+    i = floor = 0
+    while i < len(amounts):
+        first = last = amounts[i]
+        i += 1
+        if i < len(amounts) and _is_range(text, first, amounts[i]):
+            last = amounts[i]
+            i += 1
+        elif counts_nothing(text, first):
+            continue
+        for amount in (first, last):
+            _apply(header, amount)
+        start, end = first.start, last.end
+        low: Decimal | None = _plain(first.value)
+        high: Decimal | None = _plain(last.value)
+        if first is last:
+            start, end, has_low, has_high = _bound(text, first, floor)
+            low, high = low if has_low else None, high if has_high else None
+        elif between := before(_BETWEEN, text, start, min(25, start - floor)):
+            start = between.start()
+        value = _plain(first.value if first is last else (first.value + last.value) / 2)
+        name, dimension = (first.unit.name, first.unit.dimension) if first.unit else (None, COUNT)
+        yield Quantity(start, end, original[start:end], value, name, dimension, low, high)
+        floor = end
+
+
+def _plain(value: Decimal) -> Decimal:
+    """2500000000, and never 2.5E+9 or 2500000000.0."""
+    return Decimal(int(value)) if value == int(value) else value
+
+
+def _apply(header: Header, amount: Amount) -> None:
+    unit = UNITS.get(header.unit or "")
+    is_money = amount.unit is not None and amount.unit.is_money and amount.unit.factor == 1
+    if amount.scale == 1 and (amount.unit in (None, unit) or is_money):
+        amount.scale = header.scale
+    if amount.unit is None or (amount.unit.name == "USD" and unit and unit.name.endswith("D")):
+        amount.unit = unit
+
+
+def _is_range(text: str, left: Amount, right: Amount) -> bool:
+    """Whether two amounts are a range's ends. Those that pair up share their unit and scale."""
+    if right.start - left.end > 9:
+        return False
+    join = text[left.end : right.start]
+    worded = bool(_TO.fullmatch(join))
+    between = bool(_AND.fullmatch(join) and before(_BETWEEN, text, left.start, 25))
+    if not (worded or between or _DASH.fullmatch(join)) or not _pair_up(text, left, right):
+        return False
+    scale = left.scale
+    if scale == 1 and (left.unit is None or left.priced):
+        # "$1 to $2 million" shares its scale, but "$900,000 to $2 million" does not.
+        scale = right.scale if abs(left.number) < min(abs(right.number) * 4, 1000) else 1
+    stays = worded and not before(_RANGING, text, left.start, 60)
+    moves = stays and before(_FROM, text, left.start, 25)
+    if not moves and left.number * scale >= right.value:
+        scale = left.scale
+        if left.value >= right.value or right.scale == 1:
+            return False
+    # "Rose $2m to $9m" gives a change and then a level.
+    if stays and not moves and left.unit and before(_CHANGE, text, left.start, 40):
+        return False
+    left.scale, left.unit = scale, left.unit or right.unit
+    if moves:
+        return False
+    right.unit = left.unit
+    return True
+
+
+def _pair_up(text: str, left: Amount, right: Amount) -> bool:
+    if counts_nothing(text, right):
+        return False
+    if left.is_bare and YEAR.fullmatch(text, left.start, left.end):
+        return bool(right.unit and not right.priced and 1 < right.value / left.value < 3)
+    if left.unit and right.unit:
+        return left.unit is right.unit or (
+            right.priced and right.unit.name == "USD" and left.priced
+        )
+    return not right.priced and (left.unit is None or (left.priced and left.scale <= right.scale))
+
+
+def _bound(text: str, amount: Amount, floor: int) -> tuple[int, int, bool, bool]:
+    """A lone amount's span with its words of limit, and whether it is a lower or upper limit."""
+    start, end = amount.start, amount.end
+    if found := before(_BOUND, text, start, min(36, start - floor)):
+        # "Over five years" is a duration, "up 5% over $3m" a comparison, and "> 5" a quotation.
+        lasts = amount.unit is not None and amount.unit.dimension == "time"
+        follows = floor > 0 and found.start() - floor <= 1
+        is_over = (found["above"] or "").lower() == "over" and (lasts or follows)
+        quoted = found[0] == "> " and len(text) > 30 and before(_LINE_START, text, found.start())
+        if not (is_over or quoted):
+            above = bool(found["above"] or found["least"] or found["greater"])
+            above ^= bool(found["negated"])
+            return found.start(), end, above, not above
+    if found := _BOUND_AFTER.match(text, end):
+        return start, found.end(), bool(found["above"]), not found["above"]
+    return start, end, False, False

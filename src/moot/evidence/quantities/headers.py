@@ -1,8 +1,21 @@
 """The scale and unit that a table's header gives to its cells."""
 
+import re
 from dataclasses import dataclass
 
-from moot.evidence.quantities.units import SCALES, SIGNS
+from moot.evidence.quantities.numerals import LETTER_SCALES, SCALES, SHORT_SCALES
+from moot.evidence.quantities.units import Unit, currency, read_unit
+
+_LONGEST = 300
+_EXCEPT = re.compile(r"\bexcept\b[^)]*", re.IGNORECASE)
+_PER_SHARE = re.compile(r"\bper[ -](?:\w+ ){0,2}share\b|\bEPS\b", re.IGNORECASE)
+_FIGURE = re.compile(r"[$€£]?\b(?!000)\d[\d.,]*(?: ?(?:%|[mb]illion|thousand|bn\b|m\b))?")
+_THOUSANDS = re.compile(r"(?<![\d,.])000['’]?s?\b")
+_WORD = re.compile(r"[A-Za-z]{0,3}[^\w\s(),.'’/:;-]|[^\W\d_]+")
+_UNIT_PLACE = re.compile(r"[(\[,]|\b(?:in|of)\b|^", re.IGNORECASE)
+_UNIT_END = re.compile(r"\s*(?:[)\],]|$)")
+_PERCENT = re.compile(r"%(?! ?p)|\bper ?cent(?:age)?\b(?! point)", re.IGNORECASE)
+_SCALES = SCALES | SHORT_SCALES
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,8 +31,55 @@ class Header:
 
 def read_header(*texts: str) -> Header:
     """Read a cell's labels, nearest first: its row's, its column's, the table's caption."""
-    text = " ".join(texts)
-    if "%" in text:
-        return Header(1, "%")
-    scale = next((v for k, v in SCALES.items() if len(k) > 1 and k in text), 1)
-    return Header(scale, next((v for k, v in SIGNS.items() if k in text), None))
+    scale, unit, scaled = 1, None, True
+    for label in texts:
+        text = _FIGURE.sub(" ", _EXCEPT.sub("", label[:_LONGEST]))
+        its_scale, its_unit = _read_label(text)
+        if unit and its_unit and unit.dimension != its_unit.dimension:
+            continue
+        unit = unit or its_unit
+        scale = its_scale if scale == 1 and scaled else scale
+        # A caption's "in millions" is not meant for rates and amounts per share.
+        if _PER_SHARE.search(text) or (unit and (not unit.is_money or unit.factor != 1)):
+            scaled = False
+    return Header(scale, unit.name if unit else None)
+
+
+def _read_label(text: str) -> tuple[int, Unit | None]:
+    scale = 1000 if _THOUSANDS.search(text) else 1
+    money = None
+    for found in _WORD.finditer(text):
+        word = found[0]
+        name = word.lower()
+        if its_money := currency(word) or currency(word[-1]):
+            money = its_money if money is None or money.name == "USD" else money
+        elif len(word) > 3 and (fused := _fused(word)):
+            scale, money = fused
+        elif name in LETTER_SCALES and money:
+            scale = LETTER_SCALES[name]
+        else:
+            scale = _SCALES.get(name.removesuffix("s"), scale)
+    if _PERCENT.search(text) and not (money and scale > 1):
+        return 1, _named_unit("%")
+    return scale, money or _named_unit(re.sub("|".join(f"{s}s?" for s in SCALES), "", text))
+
+
+def _fused(word: str) -> tuple[int, Unit] | None:
+    """EURm, USDbn and MSEK."""
+    for code, letters in ((word[:3], word[3:]), (word[1:], word[0])):
+        scale = (LETTER_SCALES | SHORT_SCALES).get(letters.lower())
+        if scale and code.isupper() and (unit := currency(code)):
+            return 1000 if letters == "T" else scale, unit
+    return None
+
+
+def _named_unit(text: str) -> Unit | None:
+    """A unit that stands alone, in brackets or after "in". A column "Year" holds no durations."""
+    for place in _UNIT_PLACE.finditer(text):
+        found = read_unit(text, place.end())
+        if not found or not _UNIT_END.match(text, found[1]):
+            continue
+        unit, end = found
+        if unit.dimension != "time" or (place[0] and text[end - 1] in "sh") or place[0] == "(":
+            return unit
+    return None

@@ -1,0 +1,267 @@
+"""One amount: its sign, currency, number, scale and unit."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+from moot.evidence.quantities.labels import YEAR
+from moot.evidence.quantities.numerals import (
+    LETTER_SCALES,
+    SCALES,
+    SHORT_SCALES,
+    START,
+    read_number,
+)
+from moot.evidence.quantities.units import GAP, UNITS, Unit, currency, read_unit
+
+_SIGN = r"[$€£¥￥₹₩₽₺₪₦₱฿₫₴₵৳₡₭]"
+_CURRENCY = re.compile(
+    rf"(?:(?<![^\W\d])(?P<lead>[A-Za-z]{{1,3}}|[Uu]\.[Ss]\.)(?P<space> ?))?(?P<sign>{_SIGN}(?:US)?)"
+    r"[^\S\n]{0,3}\Z|(?<!\w)(?P<code>[A-Za-z]{2,4}|[Rr]s\.)\s?\Z"
+)
+_OPENER = re.compile(r"(?:\( ?|[-−–])\Z")
+_MINUS = re.compile(r"(?:(?<![\w%)\0–-])[-–]|− ?|\b(?:minus|negative) )\Z", re.IGNORECASE)
+_CLOSER = re.compile(r" ?\)")
+_SCALE = re.compile(rf"{GAP}(?:-{GAP})?([A-Za-z]{{1,9}})(?![^\W_]|/[sh]\b)")
+_SCALED_CODE = re.compile(r"([kKTmMbB])([A-Za-z]{3})")
+_PRICED_RANGE = re.compile(rf"(?:{_SIGN}|\b[A-Z]{{3}}) ?[0-9][0-9.,]*(?: ?[-–] ?| to | and )\Z")
+_CENTS = re.compile(r" (?:and )?")
+_STOP = re.compile(r"[.!?](?:\s|\Z)")
+_NUMBER_NEXT = re.compile(r" ?\(?[0-9]")
+_GLUED_AFTER = re.compile(r"\w|-[A-Z]\b|[/:@^][0-9]")
+_GLUED_BEFORE = re.compile(r"(?:\w|[0-9][/:^]|\0[-/.]|[A-Za-z][-/.])\Z")
+_THINGS = re.compile(
+    r"\+? (?:new |active |more )?(?:people|staff|employees|workers|users|customers|units|shares"
+    r"|jobs|homes|stores|members|students|patients|vehicles|cases|visitors|households)\b"
+)
+_NOUN = re.compile(r" (?:[a-z]+ )??(?!(?:was|has|is|as|its|this|across|plus)\b)[a-z]{2,20}s\b")
+_DATED = re.compile(r"\b(?:in|for|since|during|until|the|our|year|constant)\s\Z", re.IGNORECASE)
+_SIZES = re.compile(
+    r"\b(?:long(?!-)|length|wide|width|tall|height|deep|depth|distance|altitude|elevation|thick"
+    r"|away|radius|diameter|sea level|high(?=[.,]|$))\b",
+    re.IGNORECASE,
+)
+_BUSINESS = re.compile(
+    r"\b(?:revenue|profit|sale|income|cost|loss|losse|debt|budget|turnover|ebitda|price|fee|paid"
+    r"|pay|worth|earning|spen[dt]|cash|fund|population|user|customer|subscriber|visitor|export"
+    r"|import|passenger|share|download|unit|total|salary|fine|fined|asset|capex)s?\b",
+    re.IGNORECASE,
+)
+_WEIGHT = re.compile(r"\bweigh|pounds? of\b", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Amount:
+    """A figure as it is written. `priced` says that a currency stands before it."""
+
+    start: int
+    end: int
+    number: Decimal
+    scale: int = 1
+    unit: Unit | None = None
+    priced: bool = False
+
+    @property
+    def value(self) -> Decimal:
+        return self.number * self.scale
+
+    @property
+    def is_bare(self) -> bool:
+        return self.unit is None and self.scale == 1
+
+
+def before(pattern: re.Pattern[str], text: str, at: int, reach: int = 12) -> re.Match[str] | None:
+    """Search the few characters before `at`, which keeps the whole reading linear."""
+    return pattern.search(text, max(0, at - reach), at)
+
+
+def read_amount(text: str, at: int) -> Amount | None:
+    """The amount whose number starts at `at`; None if the digits are part of an identifier."""
+    if not (number := read_number(text, at)):
+        return None
+    amount = Amount(at, number[1], number[0])
+    digits = text[at : amount.end]
+    _read_currency(text, amount)
+    if not _read_brackets(text, amount):
+        _read_measure(text, amount)
+    if YEAR.fullmatch(digits) and not amount.priced and _dates_its_unit(text, at, amount):
+        return Amount(at, number[1], number[0])
+    if _is_identifier(text, amount):
+        return None
+    if _groups_by_dots(digits, amount):
+        amount.number *= 1000
+    _add_cents(text, amount)
+    if minus := before(_MINUS, text, amount.start):
+        amount.start, amount.number = minus.start(), -abs(amount.number)
+    return amount
+
+
+def counts_nothing(text: str, amount: Amount) -> bool:
+    """Whether an amount that stands alone is a year, a footnote, a code or the pronoun "one"."""
+    if not amount.is_bare:
+        return False
+    written = text[amount.start : amount.end]
+    if YEAR.fullmatch(written.lstrip("-–")):
+        return not _THINGS.match(text, amount.end) or bool(before(_DATED, text, amount.start))
+    if len(written) <= 2 and written.isdigit() and text.startswith(")", amount.end):
+        return text[amount.start - 1 : amount.start] == "("
+    return written.lower() == "one" or bool(re.fullmatch(r"0[0-9]+", written))
+
+
+def _read_currency(text: str, amount: Amount) -> None:
+    opener = before(_OPENER, text, amount.start, 2)
+    if not (found := before(_CURRENCY, text, opener.start() if opener else amount.start)):
+        return
+    start = found.start()
+    if code := found["code"]:
+        unit = currency(code)
+        if not unit and (scaled := _scaled_code(code)):
+            amount.scale, unit = scaled
+    else:
+        # In "won a $ 5 million contract" the article is no part of the sign.
+        lead = "" if found["space"] and found["lead"] in ("a", "A", "s") else found["lead"]
+        if not (lead and (unit := currency(lead + found["sign"]))):
+            unit, start = currency(found["sign"]), found.start("sign")
+    if not unit:
+        return
+    if opener and opener[0].startswith("("):
+        if not (closer := _CLOSER.match(text, amount.end)):
+            _read_scale(text, amount, priced=True)
+            closer = _CLOSER.match(text, amount.end)
+        if closer:
+            amount.number, amount.end = -amount.number, closer.end()
+    elif opener:
+        amount.number = -amount.number
+    amount.start, amount.unit, amount.priced = start, unit, True
+
+
+def _scaled_code(word: str) -> tuple[int, Unit] | None:
+    """MEUR, kUSD and TSEK."""
+    parts = _SCALED_CODE.fullmatch(word)
+    if parts and (unit := currency(parts[2])) and unit.name == parts[2].upper():
+        return 1000 if parts[1] == "T" else LETTER_SCALES[parts[1].lower()], unit
+    return None
+
+
+def _read_brackets(text: str, amount: Amount) -> bool:
+    """Read "(4)%" and "($9.8) million" as losses. Brackets round a whole figure are an aside."""
+    closer = _CLOSER.match(text, amount.end)
+    if not closer or text[amount.start - 1 : amount.start] != "(":
+        return False
+    loss = Amount(amount.start - 1, closer.end(), -amount.number, 1, amount.unit, amount.priced)
+    _read_scale(text, loss, priced=loss.priced)
+    if loss.scale == 1:
+        unit = read_unit(text, loss.end)
+        if not unit or not unit[0].dimension.startswith("percent"):
+            return False
+    amount.start, amount.end, amount.number = loss.start, closer.end(), loss.number
+    _read_measure(text, amount)
+    return True
+
+
+def _read_measure(text: str, amount: Amount) -> None:
+    priced = amount.priced or bool(before(_PRICED_RANGE, text, amount.start, 20))
+    _read_scale(text, amount, priced=priced)
+    if not (found := read_unit(text, amount.end)):
+        return
+    unit, end = found
+    written = text[amount.end : end]
+    if amount.priced:
+        # "$5 million CAD" names its dollar, but in "$5 USD 6" the code opens the next figure.
+        if unit.is_money and written[-1].isalpha() and not _NUMBER_NEXT.match(text, end):
+            if amount.unit is UNITS["USD"] and unit.factor == 1:
+                amount.unit = unit
+            amount.end = end if unit is amount.unit else amount.end
+    elif not _is_other_word(text, written, unit, end):
+        is_sterling = "pound" in written.lower() and unit.name == "lb" and _is_money(text, amount)
+        amount.unit, amount.end = UNITS["GBP"] if is_sterling else unit, end
+
+
+def _is_other_word(text: str, written: str, unit: Unit, end: int) -> bool:
+    spelling = written.strip()
+    if currency(spelling) and _NUMBER_NEXT.match(text, end):
+        return written != spelling
+    if unit.name == "times":
+        return len(spelling) == 1 and bool(_NUMBER_NEXT.match(text, end))
+    return (
+        len(spelling) == 1 and spelling.isalpha() and text[end : end + 1] in ("-", "&", "'")
+    ) or (spelling.startswith("-") and len(spelling) == 2 and spelling[1].isalpha())
+
+
+def _is_money(text: str, amount: Amount) -> bool:
+    nearby = text[max(0, amount.start - 50) : amount.end + 30]
+    return not _WEIGHT.search(nearby) and (amount.scale > 1 or bool(_BUSINESS.search(nearby)))
+
+
+def _read_scale(text: str, amount: Amount, *, priced: bool) -> None:
+    for _ in range(2):  # "2 lakh crore", "5 hundred thousand"
+        if not (word := _SCALE.match(text, amount.end)):
+            return
+        name = word[1].lower()
+        scale = SCALES.get(name.removesuffix("s")) or SHORT_SCALES.get(name)
+        if not scale and amount.scale == 1 and name in LETTER_SCALES:
+            scale = LETTER_SCALES[name] if _is_scale(text, amount, word, priced) else None
+        if not scale and not priced and (scaled := _scaled_code(word[1])):
+            scale, amount.unit = scaled
+        if not scale or scale < amount.scale:
+            return
+        amount.scale, amount.end = amount.scale * scale, word.end()
+
+
+def _is_scale(text: str, amount: Amount, word: re.Match[str], priced: bool) -> bool:
+    """Whether a letter multiplies: `m` may be metres, `t` tonnes and `b` part of a name."""
+    letter, glued = word[1], word[0] == word[1]
+    if "-" in word[0] or (not glued and text[word.end() : word.end() + 1] in ("-", "&")):
+        return False
+    unit = read_unit(text, word.end())
+    if priced or (unit and unit[0].is_money) or letter in ("M", "MM"):
+        return True
+    if letter != "m":
+        return glued and letter in ("k", "K", "B")
+    if (unit and unit[0].name != "times") or _THINGS.match(text, word.end()):
+        return read_unit(text, amount.end) == (UNITS["m"], word.end())
+    if _SIZES.search(text, max(0, amount.start - 40), word.end() + 20):
+        return False
+    return bool(
+        before(_BUSINESS, text, amount.start, 60) or (glued and _NOUN.match(text, word.end()))
+    )
+
+
+def _dates_its_unit(text: str, at: int, amount: Amount) -> bool:
+    """ "In 2019 dollars", "the 2019 year" and the column "2019 $m" hold years."""
+    if amount.unit is None or amount.scale > 1:
+        return False
+    written = text[at + 4 : amount.end].lower()
+    return written in ("s", " year", " second", " $", " £", " %") or bool(before(_DATED, text, at))
+
+
+def _is_identifier(text: str, amount: Amount) -> bool:
+    if text[amount.end - 1].isalnum() and _GLUED_AFTER.match(text, amount.end):
+        return amount.is_bare or text[amount.end].isalnum()
+    if amount.priced or not (glued := before(_GLUED_BEFORE, text, amount.start, 2)):
+        return False
+    return amount.is_bare or len(glued[0]) == 1
+
+
+def _groups_by_dots(digits: str, amount: Amount) -> bool:
+    """ "2.400 €" and "€2.400" are thousands, where "€1.459" is a price."""
+    if amount.unit is not UNITS["EUR"] or amount.scale > 1:
+        return False
+    grouped = re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", digits)
+    return bool(grouped) and (not amount.priced or digits.endswith("0"))
+
+
+def _add_cents(text: str, amount: Amount) -> None:
+    """Read on in "five dollars and ten cents", or in "five dollars fifty" before a full stop."""
+    if not (amount.unit and amount.unit.is_money and amount.unit.factor == amount.scale == 1):
+        return
+    join = _CENTS.match(text, amount.end)
+    if amount.number != int(amount.number) or not join or not START.match(text, join.end()):
+        return
+    cents = read_number(text, join.end())
+    if amount.priced or not cents or cents[0] >= 100 or cents[0] != int(cents[0]):
+        return
+    unit = read_unit(text, cents[1])
+    if unit[0].name in ("cents", "pence") if unit else _STOP.match(text, cents[1]):
+        amount.number += cents[0] / 100
+        amount.end = unit[1] if unit else cents[1]

@@ -1,0 +1,59 @@
+"""Digits that name something and measure nothing: dates, references, identifiers."""
+
+import re
+
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|(?-i:May|MAY)|may(?=[ ,\d]{1,6}\d{4})"
+    r"|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
+)
+_DAY = r"(?:[12]\d|3[01]|0?[1-9])"
+_YEAR = r"(?:19|20)\d\d"
+_NO_MEASURE = r"(?![.,]?\d|\s?(?:%|€|per\s?cent|(?:thousand|[mb]illion|bn|m|k|km|kg|days|years)\b))"
+_REFERENCE = (
+    r"(?:(?:section|note|footnote|page|table|figure|chapter|item|exhibit|appendix|annex|article"
+    r"|paragraph|clause|rule|step|phase|tier|level|scope|topic|subtopic|version|slide)s?"
+    r"|part|form|schedule|regulation|stage|grade|class|series|category|question|option|room|suite"
+    r"|flight|route|ticket|invoice|week|quarter(?= [1-4]\b)|fiscal|fy|id|isbn|zip|box|windows|python"
+    r"|asc|asu|ias|ifrs|aasb|sfas|fas|frs|sab|iso|iec|rfc|s&p|ftse|fortune|nikkei|russell|covid"
+    r"|(?:no|nos|p|pp|fig|sec|art|vol|ch|ver|v|ref|ext)(?: ?\.)|fig)"
+)
+_CODE = r"\d{1,9}+(?:[-–.]\d{1,6}){0,4}+[a-z]?\b"
+_SPAN = r"(?:\d{1,2}|three|six|nine|twelve)"
+_PATTERNS = (
+    r"(?:https?://|www\.)\S{1,500}",
+    rf"{_MONTH}\.?\s{{1,3}}{_DAY}(?:\s?[-–]\s?{_DAY})?\b{_NO_MEASURE}",
+    rf"{_MONTH}\.?\s{{1,3}}{_DAY},{_YEAR}",
+    rf"{_DAY}(?:\s?[-–]\s?{_DAY})?[\s-]{{1,3}}{_MONTH}",
+    r"\d{1,4}(?P<bar>[-/])\d{1,4}(?P=bar)\d{1,9}\b",
+    rf"{_YEAR}\s?[-–/]\s?(?:{_YEAR}|\d\d)\b{_NO_MEASURE}",
+    r"\d{1,2}(?::\d\d){1,2}(?:\s?[ap]\.?m\b)?",
+    r"\d{1,2}(?:\.\d\d)?\s?(?:[ap]\s?\.\s?m\b|[ap]m\b|o['’]clock)",
+    rf"{_SPAN}[\s-](?:month|week)s?(?:\speriods?)?\send(?:ed|ing)",
+    rf"{_REFERENCE}\s{{0,2}}{_CODE}{_NO_MEASURE}(?:(?:,? and |, | to | & ){_CODE}(?=[.,;:)]| and| of| to|$){_NO_MEASURE}){{0,6}}",
+    r"(?:phone|tel|telephone|fax)\b[.: ]{1,3}[+(]?\d[\d ().-]{5,20}\d",
+    r"\+\d{1,3}(?:[ .-]\(?\d{1,4}\)?){3,6}",
+    r"\(\d{3}\) ?\d{3}[-. ]\d{4}|\d{3}[-.]\d{3}[-.]\d{4}|\d{3}-(?!\d\d00)\d{4}\b",
+    r"\d{1,3}(?:\.\d{1,3}){3}\b(?<!\.000)" + _NO_MEASURE,
+    r"(?:10|8|6|20|40)-[kqf]\b|40[13] ?\(?[kb]\b|24/7|[1-4]q\b|[12]h\s?\d\d",
+    r"(?:twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety)[ -]"
+    r"(?:first|second(?!s)|third|fourth|fifth|sixth|seventh|eighth|ninth)\b",
+)
+_MARKS = (
+    r"[#§№]\s?\d[\d.]{0,12}",
+    r"\[\^?\d{1,3}(?:\s?[,–-]\s?\d{1,3}){0,9}\]",
+    r"(?<![\d$€£])['’]\d\d\b(?![.,]\d|\s?%)",
+    # The numbers of lists and headings.
+    r"^[ \t>*#-]{0,12}\d{1,3}(?:\.\d{1,2}){0,4}[.)](?=[ \t]+\S)",
+    r"^#{1,6} \d{1,2}(?:\.\d{1,2}){1,4}(?= )",
+    r"^\d{1,2}(?:\.\d{1,2}){1,4}(?= (?-i:[A-Z][a-z]{3}))(?! [mb]illion)",
+)
+_LABEL = re.compile(
+    rf"(?<!\w)(?<!\d[.,])(?<![$€£])(?=[\w+(])(?:{'|'.join(_PATTERNS)})|{'|'.join(_MARKS)}",
+    re.IGNORECASE | re.MULTILINE,
+)
+YEAR = re.compile(_YEAR)
+
+
+def hide_labels(text: str) -> str:
+    """The text with each label blotted out, and everything else in its place."""
+    return _LABEL.sub(lambda label: "\0" * len(label[0]), text)
