@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from moot.records.base import Attachment, Failure, Record, Review, Usage
     from moot.records.case import Case, Progress
     from moot.records.circle import CircleResult
+    from moot.records.claims import Claim
     from moot.records.plan import GenerativeNode, PlanResult, SolverConfig, SolverStrategy
+    from moot.records.reconcile import Contradiction, ReconcileResult
     from moot.records.vote import Ballot, VoteResult
     from moot.settings.schema import Seat
 
@@ -34,6 +36,8 @@ __all__ = [
     "Ballot",
     "Case",
     "CircleResult",
+    "Claim",
+    "Contradiction",
     "Council",
     "DeliberationStorage",
     "Failure",
@@ -48,6 +52,7 @@ __all__ = [
     "NotFoundError",
     "PlanResult",
     "Progress",
+    "ReconcileResult",
     "Record",
     "Review",
     "Seat",
@@ -69,7 +74,9 @@ _HOMES = {
     "records.base": "Attachment Failure Record Review Usage",
     "records.case": "Case Progress",
     "records.circle": "CircleResult",
+    "records.claims": "Claim",
     "records.plan": "GenerativeNode PlanResult SolverConfig SolverStrategy",
+    "records.reconcile": "Contradiction ReconcileResult",
     "records.vote": "Ballot VoteResult",
     "settings.schema": "Seat",
 }

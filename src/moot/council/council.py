@@ -27,9 +27,11 @@ from moot.settings.schema import Seat, Settings
 from moot.settings.seating import seat_council
 
 if TYPE_CHECKING:  # A vote imports no other protocol.
+    from moot.inputs.reports import Reports
     from moot.records.ask import AskResult
     from moot.records.circle import CircleResult
     from moot.records.plan import GenerativeNode, PlanResult, SolverConfig
+    from moot.records.reconcile import ReconcileResult
 
 SeatLike = Seat | str | Mapping[str, Any] | Callable[..., Any]
 
@@ -136,6 +138,26 @@ class Council(Clerk):
         return self._work(circle.masked(self._chamber.label), Request(text, **common))
 
     circle, acircle = twins(_circle)
+
+    def _reconcile(
+        self,
+        reports: "Reports" = (),
+        *,
+        detect_only: bool = False,
+        extract: str = "rules",
+        **common: Unpack[Common],
+    ) -> Work["ReconcileResult"]:
+        """Find and settle the figures on which reports disagree.
+
+        A report is a path, or a dict with `agent`, `narrative` and perhaps `confidence`.
+        """
+        from moot.inputs.reports import as_sources
+        from moot.protocols.reconcile import QUESTION, Reconcile
+
+        request = Request(QUESTION, sources=as_sources(reports), **common)
+        return self._work(Reconcile(detect_only, extract), request)
+
+    reconcile, areconcile = twins(_reconcile)
 
     def _doctor(self, on_progress: Callable[[Progress], None] | None = None) -> Work[Checkup]:
         """Try the ledger, and each configured model with one small call."""

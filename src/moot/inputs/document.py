@@ -28,6 +28,14 @@ class Document:
     """It came from no file, so its name is its agent's."""
 
     @property
+    def author(self) -> str:
+        return self.agent or self.name
+
+    @property
+    def file(self) -> str | None:
+        return None if self.in_memory else self.name
+
+    @property
     def text(self) -> str:
         return "\n\n".join(page.text for page in self.pages)
 

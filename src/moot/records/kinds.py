@@ -6,7 +6,13 @@ from typing import Any
 
 from moot.records.base import Record
 
-KINDS = {"vote": "VoteResult", "ask": "AskResult", "plan": "PlanResult", "circle": "CircleResult"}
+KINDS = {
+    "vote": "VoteResult",
+    "ask": "AskResult",
+    "plan": "PlanResult",
+    "circle": "CircleResult",
+    "reconcile": "ReconcileResult",
+}
 """Each type lives in the module named after its kind, and is imported when first needed."""
 
 

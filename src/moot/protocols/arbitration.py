@@ -1,0 +1,90 @@
+"""Finds where reports disagree, and has the arbiter rule on each contradiction."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from moot.errors import MootError, UsageError
+from moot.evidence.contradictions import Conflict, compare
+from moot.evidence.findings import Finding
+from moot.models.panel import Answer, Panel
+from moot.protocols.arbitration_narrative import narrative
+from moot.protocols.arbitration_prompts import RULING_FORM, ruling_prompt
+from moot.protocols.arbitration_rulings import flagged, reconciled, ruled, unjudged
+from moot.records.reconcile import Contradiction, DebateResults
+from moot.runtime import in_daemon_thread
+from moot.settings.schema import Reconciling
+
+
+@dataclass(frozen=True)
+class Debate:
+    compared: int
+    contradictions: list[Contradiction]
+    results: DebateResults
+
+
+async def arbitrate(
+    reports: Sequence[Sequence[Finding]],
+    panel: Panel,
+    settings: Reconciling,
+    *,
+    confidence: Mapping[str, float | None] | None = None,
+    detect_only: bool = False,
+) -> Debate:
+    """`reports` holds each report's findings, and `confidence` goes by agent.
+
+    The arbiter is prepared here, and only if there is something to rule on.
+    """
+    started = time.monotonic()
+    comparison = await in_daemon_thread(lambda: compare(reports))
+    conflicts = list(comparison.conflicts)
+    items = [unjudged(conflict) for conflict in conflicts]
+    if conflicts and not detect_only:
+        rulings = await _rulings(conflicts, panel, settings, confidence or {})
+        items = [rulings.get(at, item) for at, item in enumerate(items)]
+        items = reconciled(items, [conflict.topic for conflict in conflicts])
+    resolved = sum(item.flag is None for item in items)
+    results = DebateResults(
+        contradictions_found=len(items),
+        resolved=resolved,
+        flagged_for_review=len(items) - resolved,
+        consensus_narrative=narrative(items, comparison.compared),
+        latency_ms=round((time.monotonic() - started) * 1000),
+        status="complete" if items else "skipped",
+    )
+    return Debate(comparison.compared, items, results)
+
+
+async def _rulings(
+    conflicts: Sequence[Conflict],
+    panel: Panel,
+    settings: Reconciling,
+    confidence: Mapping[str, float | None],
+) -> dict[int, Contradiction]:
+    """By index, for those that were put to the arbiter."""
+    gravest = sorted(range(len(conflicts)), key=lambda at: conflicts[at].severity != "high")
+    chosen = gravest[: settings.max_arbitrations]
+    if len(chosen) < len(conflicts):
+        panel.warnings.append(
+            f"Only {len(chosen):,} of {len(conflicts):,} contradictions went to the arbiter, the "
+            "most severe first. Raise `max_arbitrations` in [reconcile] to have the rest judged."
+        )
+    try:
+        arbiter = panel.role("arbiter")
+        await panel.prepare([arbiter])
+    except MootError as error:
+        if isinstance(error, UsageError) and not panel.calls:
+            raise
+        panel.warnings.append(str(error))
+        return {at: flagged(unjudged(conflicts[at]), "arbiter_failed") for at in chosen}
+
+    async def judge(conflict: Conflict) -> Contradiction:
+        prompt = ruling_prompt(conflict, confidence, settings.authorities)
+        reply = await panel.ask(arbiter, prompt, RULING_FORM, "arbitration")
+        if isinstance(reply, Answer):
+            return ruled(conflict, reply.value)
+        return flagged(unjudged(conflict), "arbiter_failed")
+
+    judged = await asyncio.gather(*(judge(conflicts[at]) for at in chosen))
+    return dict(zip(chosen, judged, strict=True))

@@ -1,0 +1,116 @@
+"""Checks the arbiter's rulings against the claims, and against each other."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from graphlib import CycleError, TopologicalSorter
+
+from moot.evidence.contradictions import Conflict
+from moot.evidence.findings import Finding
+from moot.evidence.quantities import difference, find_quantities
+from moot.protocols.arbitration_prompts import Ruling
+from moot.records.reconcile import Action, Contradiction, Flag, Resolution
+
+_ACTION: dict[Resolution, Action] = {
+    "agent1_correct": "use_agent1",
+    "agent2_correct": "use_agent2",
+    "both_valid": "use_both",
+    "neither_valid": "flag_for_review",
+}
+
+
+def unjudged(conflict: Conflict) -> Contradiction:
+    sides = (conflict.first, conflict.second)
+    return Contradiction(
+        claims=[side.claim for side in sides],
+        figures=[side.quantity.text for side in sides],
+        severity=conflict.severity,
+    )
+
+
+def flagged(item: Contradiction, flag: Flag) -> Contradiction:
+    """What the arbiter said stays on the record, but nothing is recommended."""
+    nothing = {"recommended_value": None, "recommended_citation": None}
+    return item.model_copy(update={"action": "flag_for_review", "flag": flag, **nothing})
+
+
+def ruled(conflict: Conflict, ruling: Ruling) -> Contradiction:
+    """The value and citation that are kept come from the claim, never from the reply."""
+    said = {"resolution", "action", "explanation", "confidence"}
+    item = unjudged(conflict).model_copy(update={name: getattr(ruling, name) for name in said})
+    sides = [conflict.first, conflict.second]
+    backed = sides if item.chosen is None else [sides[item.chosen]]
+    if ruling.action == "flag_for_review":
+        return flagged(item, "arbiter_unsure")
+    if ruling.action != _ACTION[ruling.resolution]:
+        return flagged(item, "inconsistent_action")
+    if ruling.value and not any(_states(side, ruling.value) for side in backed):
+        return flagged(item, "invented_value")
+    if ruling.citation and not any(_cites(side, ruling.citation) for side in backed):
+        return flagged(item, "invented_citation")
+    if item.chosen is None:
+        return item.model_copy(update={"flag": None})
+    claim = backed[0].claim
+    use = {"recommended_value": claim.value, "recommended_citation": claim.source}
+    return item.model_copy(update={"flag": None, **use})
+
+
+def reconciled(items: Sequence[Contradiction], topics: Sequence[int]) -> list[Contradiction]:
+    """Flag all rulings on a quantity if no order of trust in its figures satisfies them."""
+    rulings = defaultdict(list)
+    for item, topic in zip(items, topics, strict=True):
+        if item.flag is None:
+            rulings[topic].append(item)
+    circular = {topic for topic, group in rulings.items() if _circular(group)}
+    return [
+        flagged(item, "conflicting_rulings") if item.flag is None and topic in circular else item
+        for item, topic in zip(items, topics, strict=True)
+    ]
+
+
+def _circular(rulings: Sequence[Contradiction]) -> bool:
+    """Reports that give the same figure stand or fall together, as do two that are both valid."""
+    pairs = [([(c.value, c.unit) for c in item.claims], item.chosen) for item in rulings]
+    rank = {figure: figure for figures, _ in pairs for figure in figures}
+    for (first, second), chosen in pairs:
+        if chosen is None:
+            rank = {f: rank[first] if to == rank[second] else to for f, to in rank.items()}
+    order: TopologicalSorter[Hashable] = TopologicalSorter()
+    for figures, chosen in pairs:
+        if chosen is not None:
+            order.add(rank[figures[1 - chosen]], rank[figures[chosen]])
+    try:
+        order.prepare()
+    except CycleError:
+        return True
+    return False
+
+
+def _states(finding: Finding, said: str) -> bool:
+    """Whether this is the claim's value: in full, or as written, like 2.5 for $2.5bn."""
+    own = finding.quantity
+    try:
+        number = float(said)
+    except ValueError:
+        return any(
+            (q.value == own.value and q.unit in (None, own.unit))
+            or (q.is_point and own.is_point and difference(q, own) == 0)
+            for q in find_quantities(said)[:1]
+        )
+    digits = re.findall(r"\d+(?:\.\d+)?", own.text.replace(",", ""))
+    written = [math.copysign(float(part), own.value) for part in digits]
+    ends = [float(end) for end in (own.value, own.low, own.high) if end is not None]
+    return any(math.isclose(number, value) for value in (*ends, *written))
+
+
+def _cites(finding: Finding, said: str) -> bool:
+    """Models restyle citations, so one name in common with the claim is enough."""
+    claim = finding.claim
+    own = " ".join(filter(None, [claim.source, finding.passage, claim.agent, claim.file]))
+    names = _names(said)
+    return not names or bool(names & _names(own))
+
+
+def _names(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{2,}", text.casefold())) - {"the", "of", "in", "and", "to"}

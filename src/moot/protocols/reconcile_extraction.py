@@ -1,0 +1,99 @@
+"""`--extract model`: a model lists the claims, and code keeps those that it really quoted."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from moot.evidence.findings import Finding
+from moot.inputs.document import Document
+from moot.models.panel import Answer, Panel
+from moot.models.prompt import Form, Prompt, fence, read_text, strict_object
+from moot.protocols.prompts import DATA_RULE
+from moot.records.text import plural
+
+VERSION = 1
+
+_PART_LENGTH = 4000
+_BREAKS = (r"\n\n", r"\n", r"[.!?]\s", r"\s")
+_SYSTEM = f"""List every figure that the report states. Dates, list numbers and identifiers are \
+not figures. {DATA_RULE}
+
+Reply with one JSON object: `reasoning`, one short sentence, and `claims`, each with:
+- text: the sentence or table row that holds the figure, copied exactly.
+- value: the figure as a number in full: 12% is 12, and $2.5bn is 2500000000.
+- unit: such as %, USD or km, or null.
+- metric: what is measured, in a few plain words, such as "revenue".
+- subject: whose figure it is, or null.
+- period: such as "Q1 2024", or null.
+- source: the source that the report cites for it, or null."""
+_OPTIONAL = {"type": ["string", "null"]}
+_CLAIM = {
+    "text": {"type": "string"},
+    "value": {"type": "number"},
+    "unit": _OPTIONAL,
+    "metric": {"type": "string"},
+    "subject": _OPTIONAL,
+    "period": _OPTIONAL,
+    "source": _OPTIONAL,
+}
+
+
+async def extract(reports: Sequence[Document], panel: Panel) -> tuple[list[list[Finding]], bool]:
+    """Each report's findings, and whether every part of every report was read."""
+    reader = panel.role("arbiter")
+    await panel.prepare([reader])
+    parts = [
+        (at, page, part)
+        for at, report in enumerate(reports)
+        for page in report.pages
+        for part in _parts(page.text)
+        if part.strip()
+    ]
+    prompts = (Prompt(_SYSTEM, (fence(reports[at].author, part),)) for at, _, part in parts)
+    replies = await asyncio.gather(*(panel.ask(reader, p, _FORM, "extraction") for p in prompts))
+    findings: list[list[Finding]] = [[] for _ in reports]
+    dropped = [0] * len(reports)
+    for (at, page, part), reply in zip(parts, replies, strict=True):
+        for said in reply.value if isinstance(reply, Answer) else ():
+            if finding := _quoted(said, part, reports[at], page.number):
+                findings[at].append(finding)
+            else:
+                dropped[at] += 1
+    panel.warnings.extend(
+        f"Dropped {plural(count, 'claim')} that the model did not quote from {report.author}."
+        for report, count in zip(reports, dropped, strict=True)
+        if count
+    )
+    return findings, all(isinstance(reply, Answer) for reply in replies)
+
+
+def _parts(text: str) -> Iterator[str]:
+    """Pieces short enough for a reply to list, cut at the widest break near their end."""
+    start = 0
+    while len(text) - start > _PART_LENGTH:
+        window = text[start + _PART_LENGTH // 2 : start + _PART_LENGTH]
+        ends = (max((m.end() for m in re.finditer(b, window)), default=0) for b in _BREAKS)
+        end = start + _PART_LENGTH // 2 + next(filter(None, ends), len(window))
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def _read(fields: dict[str, Any]) -> list[dict[str, str]]:
+    claims = fields["claims"]
+    if not isinstance(claims, list) or not all(isinstance(claim, dict) for claim in claims):
+        raise ValueError("its claims are not a list of objects")
+    lowered = ({key.lower(): value for key, value in claim.items()} for claim in claims)
+    stated = (tuple(read_text(claim.get(name)) for name in _CLAIM) for claim in lowered)
+    return [dict(zip(_CLAIM, values, strict=True)) for values in dict.fromkeys(stated)]
+
+
+_FORM = Form(
+    name="claims",
+    fields={"claims": {"type": "array", "items": strict_object(_CLAIM)}},
+    decisive=("claims",),
+    parse=_read,
+    summary=lambda claims: plural(len(claims), "claim"),
+    max_tokens=4096,
+)

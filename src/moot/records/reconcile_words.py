@@ -1,0 +1,64 @@
+"""Contradictions in words, the same in the terminal and in the narrative."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+
+from moot.records.claims import Claim
+from moot.records.reconcile import Contradiction, Flag
+from moot.records.text import plural
+
+NARRATIVE_TITLE = "# Reconciliation of the reports"
+
+_FLAGGED: dict[Flag, str] = {
+    "not_judged": "it was not put to the arbiter",
+    "arbiter_failed": "the arbiter gave no ruling",
+    "arbiter_unsure": "the arbiter backed neither figure",
+    "invented_value": "the arbiter recommended a value that is not the chosen claim's",
+    "invented_citation": "the arbiter cited a source that is not the chosen claim's",
+    "inconsistent_action": "the arbiter's action is at odds with its resolution",
+    "conflicting_rulings": "the rulings on this quantity conflict with each other",
+}
+
+
+def summary(items: Sequence[Contradiction], compared: int) -> str:
+    if not compared:
+        return "Nothing was checked: no two reports give a figure for the same thing."
+    among = f"in {plural(compared, 'pair')} of comparable figures"
+    if not items:
+        return f"No contradiction was found {among}."
+    resolved = sum(item.flag is None for item in items)
+    counts = f"{resolved:,} resolved, {len(items) - resolved:,} flagged for review"
+    return f"{plural(len(items), 'contradiction')} {among}: {counts}."
+
+
+def topic(item: Contradiction) -> str:
+    first, second = item.claims
+    parts = [first.metric, first.subject or second.subject, first.period or second.period]
+    text = ", ".join(filter(None, parts))
+    return text[:1].upper() + text[1:]
+
+
+def place(claim: Claim, *, short: bool = False) -> str:
+    """The file and page, and the agent if the file's name does not tell it."""
+    if claim.file is None:
+        return claim.agent
+    path = PurePath(claim.file)
+    file = path.name if short and claim.agent != claim.file else claim.file
+    where = f"{file}, page {claim.page}" if claim.page else file
+    return where if claim.agent in (path.stem, claim.file) else f"{claim.agent} ({where})"
+
+
+def set_aside(items: Sequence[Contradiction]) -> dict[Claim, int]:
+    """Each claim that lost a ruling, with the number of that contradiction."""
+    return {i.claims[1 - i.chosen]: n for n, i in enumerate(items, 1) if i.chosen is not None}
+
+
+def outcome(item: Contradiction, lost: Mapping[Claim, int]) -> str:
+    if item.flag:
+        return f"Flagged for review: {_FLAGGED[item.flag]}."
+    if item.chosen is None:
+        return "Both figures are valid."
+    claim, figure = item.claims[item.chosen], item.figures[item.chosen]
+    if claim in lost:
+        return f"{figure} is the better of these two, but was set aside in number {lost[claim]}."
+    return f"Use {figure}, from {claim.agent}" + (f" ({claim.source})." if claim.source else ".")
