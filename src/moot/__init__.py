@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         SettingsError,
         UsageError,
     )
+    from moot.records.analyze import AnalyzeResult
     from moot.records.ask import AskResult
     from moot.records.base import Attachment, Failure, Record, Review, Usage
     from moot.records.case import Case, Progress
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from moot.settings.schema import Seat
 
 __all__ = [
+    "AnalyzeResult",
     "AskResult",
     "Attachment",
     "Ballot",
@@ -70,6 +72,7 @@ _HOMES = {
     "circles.storage": "DeliberationStorage",
     "council.council": "Council",
     "errors": "InputError Interrupted LedgerError MootError NotFoundError SettingsError UsageError",
+    "records.analyze": "AnalyzeResult",
     "records.ask": "AskResult",
     "records.base": "Attachment Failure Record Review Usage",
     "records.case": "Case Progress",

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from moot.cli import archive, ask, circle, plan, reconcile, records, setup, vote
+from moot.cli import analyze, archive, ask, circle, plan, reconcile, records, setup, vote
 from moot.cli.options import CONFIG_HELP, expanded
 from moot.cli.output import FAULT, USAGE, complain
 from moot.errors import MootError, UsageError
@@ -21,6 +21,7 @@ COMMANDS = (
     plan.plan,
     circle.circle,
     reconcile.reconcile,
+    analyze.analyze,
     records.show,
     records.review,
     records.history,

@@ -13,6 +13,7 @@ from moot.council.clerk import Clerk
 from moot.council.doctor import examine
 from moot.council.gate import hold_gate
 from moot.council.request import Common, Request
+from moot.inputs.case import Paths, as_paths
 from moot.inputs.settings_file import load_settings
 from moot.ledger.ledger import Ledger
 from moot.models.panel import Caller
@@ -28,6 +29,7 @@ from moot.settings.seating import seat_council
 
 if TYPE_CHECKING:  # A vote imports no other protocol.
     from moot.inputs.reports import Reports
+    from moot.records.analyze import AnalyzeResult
     from moot.records.ask import AskResult
     from moot.records.circle import CircleResult
     from moot.records.plan import GenerativeNode, PlanResult, SolverConfig
@@ -158,6 +160,18 @@ class Council(Clerk):
         return self._work(Reconcile(detect_only, extract), request)
 
     reconcile, areconcile = twins(_reconcile)
+
+    def _analyze(
+        self, question: str, sources: Paths = (), **common: Unpack[Common]
+    ) -> Work["AnalyzeResult"]:
+        """Answer a question from files and folders, and check each figure against them."""
+        from moot.protocols.analyze import Analyze
+
+        request = Request(question, sources=as_paths(sources or ()), **common)
+        tell = Caller(request.on_progress).tell
+        return self._work(Analyze(lambda notice: tell(Progress(notice))), request)
+
+    analyze, aanalyze = twins(_analyze)
 
     def _doctor(self, on_progress: Callable[[Progress], None] | None = None) -> Work[Checkup]:
         """Try the ledger, and each configured model with one small call."""

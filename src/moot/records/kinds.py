@@ -12,6 +12,7 @@ KINDS = {
     "plan": "PlanResult",
     "circle": "CircleResult",
     "reconcile": "ReconcileResult",
+    "analyze": "AnalyzeResult",
 }
 """Each type lives in the module named after its kind, and is imported when first needed."""
 

@@ -1,0 +1,80 @@
+"""Citations of numbered passages, such as [2], and the sentences that they stand in."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import PurePath
+
+_WORD = r"(?:(?:passages?|sources?|docs?|refs?)[ :]{0,2}#?|[ps#^])"
+_MORE = rf"(?:(?: ?[,;&–-] ?|,? and ){_WORD}?\d{{1,3}}){{0,20}}"
+_NUMBERED = re.compile(
+    rf"[\[【] ?{_WORD}?\d{{1,3}}{_MORE}(?:[,:] [^\W\d][^\[\]\n%$€£]{{0,80}})? ?[\]】]"
+    rf"|\((?:passages?|sources?):? \d{{1,3}}{_MORE}\)"
+    rf"|\bpassages? \d{{1,3}}(?: and \d{{1,3}})?(?![.,]?\d|[\w%])",
+    re.IGNORECASE,
+)
+_NAMED = re.compile(r"[\[(](?:source: ?)?([^\[\]()\n]{1,200}?)(?:,? p(?:age|\.) ?\d+)?[\])]", re.I)
+_MARK = re.compile(r"\[(\d{1,4})\]")
+_ITEM = re.compile(r"^\s*\(?\d{1,2}[.)](?=\s|$)")
+_RUN = re.compile(r"\[\d{1,4}\](?:(?:,? ?| and )\[\d{1,4}\])*")
+# A citation just after a full stop belongs to the sentence that has ended.
+_END = re.compile(
+    rf"(?<!\b[A-Z])(?<!\bvs)(?<!\bapprox)[.!?。](?: ?{_RUN.pattern}\.?)?(?=\s+[^a-z\s\[]|\s*$)|\n|$"
+)
+
+
+@dataclass(frozen=True)
+class Citation:
+    start: int
+    end: int
+    numbers: list[int]
+
+
+def tidy(text: str, files: Mapping[int, str]) -> str:
+    """Write each way of citing as `[1][2]`. A file's name cites all its passages in `files`."""
+
+    def numbered(found: re.Match[str]) -> str:
+        listed = re.split(r"[,:] (?!and )[^\W\d]{2}", re.sub(f"(?i){_WORD}(?=\\d)", "", found[0]))
+        spans = re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", listed[0])
+        cited = marks([n for low, high in spans for n in range(int(low), int(high or low) + 1)])
+        return cited or found[0]
+
+    def named(found: re.Match[str]) -> str:
+        cited = [n for n, file in files.items() if found[1] in (file, PurePath(file).name)]
+        return marks(cited) or found[0]
+
+    return _NAMED.sub(named, _NUMBERED.sub(numbered, text))
+
+
+def marks(numbers: list[int]) -> str:
+    return "".join(f"[{number}]" for number in numbers)
+
+
+def citations(text: str) -> list[Citation]:
+    """Each run of marks in a tidy text."""
+    runs = _RUN.finditer(text)
+    return [Citation(*run.span(), [int(n) for n in _MARK.findall(run[0])]) for run in runs]
+
+
+def cited_in(text: str) -> set[int]:
+    return {int(number) for number in _MARK.findall(text)}
+
+
+def rewrite(text: str, write: Callable[[list[int]], str]) -> str:
+    """Put something else in the place of each run of marks."""
+    return _RUN.sub(lambda run: write(sorted(cited_in(run[0]))), text)
+
+
+def blanked(text: str) -> str:
+    """A sentence without its marks or its number in a list, and with all else in its place."""
+    for pattern in (_ITEM, _MARK):
+        text = pattern.sub(lambda found: " " * len(found[0]), text)
+    return text
+
+
+def sentences(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    for end in _END.finditer(text):
+        if end.end() > start:
+            yield start, end.end()
+            start = end.end()

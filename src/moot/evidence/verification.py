@@ -1,0 +1,117 @@
+"""Checks each figure in a text against the passage that it cites."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from moot.evidence.passage_figures import figures_in
+from moot.evidence.passage_marks import Citation, blanked, citations, marks, sentences, tidy
+from moot.evidence.quantities import Quantity, difference, find_quantities
+from moot.records.analyze import MARK, Passage, Problem
+
+TOLERANCE = Decimal("0.02")
+
+_BELOW_ZERO = re.compile(
+    r"\b(?:loss|lost|deficit|negative|minus|fell|fall|drop|declin|decreas|down|lower|less|shr[aiu]nk"
+    r"|cut|reduc|contract|outflow|expense|cost)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    """One figure, which ends at `end` in its text. It is verified if there is no `problem`."""
+
+    figure: str
+    end: int
+    sentence: str
+    cited: list[int]
+    problem: Problem | None
+
+
+class Verifier:
+    """Holds the figures of the passages that a writer was given, and those of the question."""
+
+    def __init__(self, passages: Sequence[Passage], question: str = "") -> None:
+        self._files = {passage.number: passage.file for passage in passages}
+        self._figures = {passage.number: list(figures_in(passage.text)) for passage in passages}
+        self._asked = find_quantities(question)
+
+    def cited(self, text: str, listed: Sequence[int] = ()) -> str:
+        """The text with tidy citations. If it has none, its sentences get those `listed`."""
+        text = tidy(re.sub(rf"(?i) ?{re.escape(MARK)}", "", text), self._files)
+        if citations(text) or not listed:
+            return text
+        parts = [self._cite(text[start:end], listed) for start, end in sentences(text)]
+        return cited if (cited := "".join(parts)) != text else f"{text} {marks(list(listed))}"
+
+    def check(self, text: str) -> list[Check]:
+        """Every figure of a text that came from `cited`, but for those that the question gave."""
+        return [check for span in sentences(text) for check in self._check(text, *span)]
+
+    def _check(self, text: str, start: int, end: int) -> Iterator[Check]:
+        sentence = text[start:end]
+        figures, runs = find_quantities(blanked(sentence)), citations(sentence)
+        for figure in figures:
+            cited = _cited_for(figure, runs, figures[0])
+            problem: Problem | None = None
+            if not any(self._holds(number, figure, sentence) for number in cited):
+                if any(_within(figure, asked, Decimal(0)) for asked in self._asked):
+                    continue
+                known = any(number in self._figures for number in cited)
+                problem = "not_in_passage" if known else "no_such_passage" if cited else "uncited"
+            yield Check(figure.text, start + figure.end, sentence.strip(), cited, problem)
+
+    def _cite(self, sentence: str, listed: Sequence[int]) -> str:
+        if not (figures := find_quantities(blanked(sentence))):
+            return sentence
+        holding = [n for n in listed if any(self._holds(n, f, sentence) for f in figures)]
+        body = sentence.rstrip(".!? \n")
+        return f"{body} {marks(holding or list(listed))}{sentence[len(body) :]}"
+
+    def _holds(self, number: int, figure: Quantity, sentence: str) -> bool:
+        for stated in self._figures.get(number, ()):
+            source = stated.quantity
+            if stated.may_be_in(figure.unit):
+                source = replace(source, unit=figure.unit, dimension=figure.dimension)
+            if _within(figure, source, TOLERANCE):
+                return True
+            # "A loss of 4" is a table's "(4)", and "-4%" is "fell by 4%".
+            unsigned = sentence if figure.value > 0 else stated.context
+            opposite = figure.is_point and figure.value * source.value < 0
+            flipped = replace(figure, value=-figure.value)
+            if opposite and _BELOW_ZERO.search(unsigned) and _within(flipped, source, TOLERANCE):
+                return True
+        return False
+
+
+def marked(text: str, checks: Sequence[Check]) -> str:
+    """The text with a mark after each unverified figure."""
+    cuts = [0, *(check.end for check in checks if check.problem)]
+    return f" {MARK}".join(text[a:b] for a, b in zip(cuts, [*cuts[1:], len(text)], strict=True))
+
+
+def _cited_for(figure: Quantity, runs: Sequence[Citation], first: Quantity) -> list[int]:
+    """The next citation in the sentence; the last if there is no next, or if citations lead."""
+    before = [run.numbers for run in runs if run.end <= figure.start][-1:]
+    after = [run.numbers for run in runs if run.end > figure.start][:1]
+    leading = bool(runs) and runs[0].end <= first.start
+    return sorted(
+        {n for numbers in (before + after if leading else after or before) for n in numbers}
+    )
+
+
+def _within(figure: Quantity, source: Quantity, tolerance: Decimal) -> bool:
+    """Only numbers that are written count: "over 1,000" is no source for 5,000."""
+
+    def near(value: Decimal, given: Decimal) -> bool:
+        slack = abs(given) * tolerance
+        point = replace(figure, value=value, low=None, high=None)
+        return difference(point, replace(source, low=given - slack, high=given + slack)) == 0
+
+    return all(any(near(value, given) for given in _written(source)) for value in _written(figure))
+
+
+def _written(quantity: Quantity) -> list[Decimal]:
+    return [end for end in (quantity.low, quantity.high) if end is not None] or [quantity.value]

@@ -1,0 +1,233 @@
+"""A question put to sources: seats report with citations, and code checks every figure."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, get_args
+
+from moot import runtime
+from moot.counting.tally import has_quorum
+from moot.errors import SettingsError
+from moot.evidence.passage_marks import cited_in
+from moot.evidence.verification import Verifier, marked
+from moot.models.panel import Answer, Panel
+from moot.protocols import analyze_prompts
+from moot.protocols.analyze_debate import debate, rulings
+from moot.protocols.analyze_forms import (
+    ANSWER_FORM,
+    CRITIQUE_FORM,
+    REPORT_FORM,
+    Written,
+    seats_form,
+)
+from moot.protocols.analyze_sources import Retrieved, passages_of, retrieve
+from moot.protocols.protocol import Brief, Protocol
+from moot.records.analyze import (
+    AnalyzeResult,
+    Passage,
+    SeatReport,
+    Stage,
+    StageName,
+    StageStatus,
+    Unverified,
+    Where,
+)
+from moot.records.base import Status
+from moot.records.reasons import Reason, explain
+from moot.records.text import plural
+from moot.retrieval.embedder import embedding_model
+from moot.settings.schema import Seat
+
+SMALL_COUNCIL = 3
+"""Of so few seats, all report."""
+FEWEST_SEATS = 2
+"""One report alone would have nothing to be compared with."""
+
+
+@dataclass(frozen=True)
+class Analyze(Protocol[AnalyzeResult]):
+    reads_documents = True
+
+    notify: Callable[[str], None]
+    """Tells the caller of a download."""
+
+    def fingerprint(self) -> dict[str, Any]:
+        return {"kind": "analyze", "prompts": analyze_prompts.VERSION}
+
+    def blank(self, brief: Brief, status: Status, reasons: list[Reason]) -> AnalyzeResult:
+        return AnalyzeResult(status=status, reasons=reasons)
+
+    async def run(self, brief: Brief, panel: Panel) -> AnalyzeResult:
+        return await _Analysis(brief, panel, self.notify).result()
+
+    def respond(self, result: AnalyzeResult) -> str:
+        doubt = "" if result.status == "decided" else f"Not decided. {explain(result.reasons)}"
+        reports = [f"{report.specialist}: {report.text}" for report in result.reports]
+        body = result.answer or "\n\n".join(reports)
+        cited = cited_in(body)
+        sources = [f"[{p.number}] {p.place}" for p in result.passages if p.number in cited]
+        return "\n\n".join(filter(None, [doubt, body, "\n".join(sources)]))
+
+
+@dataclass
+class _Analysis:
+    """One run. Each stage adds its `fields`, and any reason why a person must look."""
+
+    brief: Brief
+    panel: Panel
+    notify: Callable[[str], None]
+    fields: dict[str, Any] = field(default_factory=dict)
+    holds: list[Reason] = field(default_factory=list)
+    stages: dict[StageName, Stage] = field(default_factory=dict)
+    unverified: list[Unverified] = field(default_factory=list)
+    since: float = field(default_factory=time.monotonic)
+
+    @property
+    def question(self) -> str:
+        return self.brief.case.question
+
+    async def result(self) -> AnalyzeResult:
+        readers = [seat for seat in self.panel.seats if not seat.function]
+        if not readers:
+            raise SettingsError("analyze needs a seat with a model: a function reads no passages.")
+        passages = await runtime.in_daemon_thread(partial(passages_of, self.brief.documents))
+        sizes = plural(len(self.brief.documents), "source"), plural(len(passages), "passage")
+        self._done("prefetch", ", ".join(sizes))
+        roles = [self.panel.role("chair"), self.panel.role("dissenter"), self.panel.role("arbiter")]
+        await self.panel.prepare([*readers, *roles])
+        seats = await self._classify(readers)
+        found = await self._retrieve(passages, seats)
+        reports = await self._report(seats, found)
+        if not has_quorum(len(reports), len(seats)):
+            return self._ended("failed", ["no_quorum"])
+        cited = {number for report in reports for number in cited_in(report.text)}
+        shown = [p for p in found.passages if p.number in cited or p in found.shared]
+        await self._debate(reports, found.passages)
+        await self._critique(reports, shown)
+        self._done("verify", f"{plural(len(self.unverified), 'figure')} unverified in the reports")
+        await self._synthesize(reports, shown)
+        if not found.relevant:
+            self.panel.warnings.append("No passage of the sources seems to be about the question.")
+            if not cited_in(self.fields.get("answer", "")):
+                self.holds.append("no_evidence")
+        if self.holds:
+            return self._ended("needs_review", self.holds)
+        return self._ended("decided", ["figures_verified"])
+
+    async def _classify(self, seats: list[Seat]) -> list[Seat]:
+        lensed = [seat for seat in seats if seat.lens]
+        status: StageStatus = "skipped"
+        if len(seats) > SMALL_COUNCIL and lensed:
+            prompt = analyze_prompts.classify_prompt(self.question, lensed)
+            chair = self.panel.role("chair")
+            picked = await self.panel.ask(chair, prompt, seats_form(lensed), "classify")
+            status = "complete" if isinstance(picked, Answer) else "failed"
+            if isinstance(picked, Answer) and picked.value:
+                fitting = [seat for seat in seats if seat in picked.value or not seat.lens]
+                others = [seat for seat in seats if seat not in fitting]
+                seats = fitting + others[: max(0, FEWEST_SEATS - len(fitting))]
+        self._done("classify", ", ".join(seat.name for seat in seats), status)
+        return seats
+
+    async def _retrieve(self, passages: list[Passage], seats: list[Seat]) -> Retrieved:
+        model = embedding_model(self.brief.settings)
+        search = partial(retrieve, self.question, passages, seats, model, self.notify)
+        found = await runtime.in_daemon_thread(search)
+        self.panel.warnings.extend(found.warnings)
+        self.fields["passages"] = found.passages
+        self._done("retrieve", f"{plural(len(found.passages), 'passage')}, by {found.method}")
+        return found
+
+    async def _report(self, seats: list[Seat], found: Retrieved) -> list[SeatReport]:
+        answers = await self.panel.poll(
+            lambda s: analyze_prompts.report_prompt(self.question, found.by_seat[s.name], s),
+            REPORT_FORM,
+            "report",
+            seats,
+        )
+        reports = []
+        for answer in answers:
+            given = found.by_seat[answer.seat.name]
+            report = SeatReport(
+                specialist=answer.seat.name,
+                model=answer.seat.model_name,
+                text=self._verify(answer, given, "report")[0],
+                passages=[passage.number for passage in given],
+            )
+            reports.append(report)
+        if len(reports) < len(seats):
+            self.holds.append("seat_lost")
+        self.fields["reports"] = reports
+        status: StageStatus = "complete" if has_quorum(len(reports), len(seats)) else "failed"
+        self._done("report", f"{len(reports)} of {plural(len(seats), 'seat')}", status)
+        return reports
+
+    async def _debate(self, reports: list[SeatReport], passages: list[Passage]) -> None:
+        held = await debate(self.brief, self.panel, reports, passages)
+        contradictions, results = held.contradictions, held.results
+        self.fields |= {"contradictions": contradictions, "debate_results": results}
+        if results.flagged_for_review:
+            self.holds.append("contradictions_flagged")
+        self._done("debate", plural(len(contradictions), "contradiction"), results.status)
+
+    async def _critique(self, reports: list[SeatReport], passages: list[Passage]) -> None:
+        prompt = analyze_prompts.critique_prompt(self.question, passages, reports)
+        said = await self.panel.ask(self.panel.role("dissenter"), prompt, CRITIQUE_FORM, "critique")
+        if isinstance(said, Answer):
+            self.fields["critique"] = said.value
+            self._done("critique", plural(len(said.value), "weakness", "weaknesses"))
+        else:
+            self.holds.append("dissenter_failed")
+            self._done("critique", said.kind, "failed")
+
+    async def _synthesize(self, reports: list[SeatReport], passages: list[Passage]) -> None:
+        ruled, critique = rulings(self.fields["contradictions"]), self.fields.get("critique", [])
+        prompt = analyze_prompts.answer_prompt(self.question, passages, reports, ruled, critique)
+        said = await self.panel.ask(self.panel.role("chair"), prompt, ANSWER_FORM, "synthesize")
+        if not isinstance(said, Answer):
+            self.holds.append("chair_failed")
+            self._done("synthesize", said.kind, "failed")
+            return
+        answer, verified, figures = self._verify(said, passages, "answer")
+        self.fields |= {"answer": answer, "verified": verified}
+        if verified < figures:
+            self.holds.insert(0, "unverified_figure")
+        if not cited_in(answer):
+            self.panel.warnings.append("The answer cites no passage.")
+        self._done("synthesize", f"{verified} of {plural(figures, 'figure')} verified")
+
+    def _verify(
+        self, said: Answer[Written], passages: Sequence[Passage], where: Where
+    ) -> tuple[str, int, int]:
+        """The marked text, how many of its figures are verified, and how many it has."""
+        verifier = Verifier(passages, self.question)
+        text = verifier.cited(said.value.text, said.value.citations)
+        checks = verifier.check(text)
+        failed = [
+            Unverified(
+                figure=check.figure,
+                text=check.sentence,
+                cited=check.cited,
+                problem=check.problem,
+                where=where,
+                specialist=said.seat.name,
+            )
+            for check in checks
+            if check.problem
+        ]
+        self.unverified += failed
+        return marked(text, checks), len(checks) - len(failed), len(checks)
+
+    def _done(self, name: StageName, detail: str, status: StageStatus = "complete") -> None:
+        started, self.since = self.since, time.monotonic()
+        took = round((self.since - started) * 1000)
+        self.stages[name] = Stage(name=name, status=status, detail=detail, latency_ms=took)
+
+    def _ended(self, status: Status, reasons: list[Reason]) -> AnalyzeResult:
+        stages = [
+            self.stages.get(n) or Stage(name=n, status="skipped") for n in get_args(StageName)
+        ]
+        return AnalyzeResult(
+            status=status, reasons=reasons, stages=stages, unverified=self.unverified, **self.fields
+        )

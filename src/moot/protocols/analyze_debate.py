@@ -1,0 +1,44 @@
+"""The seats' reports, put through the arbitration that reconciles any reports."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from moot.evidence.claims import find_claims
+from moot.evidence.passage_marks import rewrite
+from moot.models.panel import Panel
+from moot.protocols.arbitration import Debate, arbitrate
+from moot.protocols.protocol import Brief
+from moot.records.analyze import Passage, SeatReport
+from moot.records.reconcile import Contradiction
+from moot.records.reconcile_words import set_aside, topic
+
+
+async def debate(
+    brief: Brief, panel: Panel, reports: Sequence[SeatReport], passages: Sequence[Passage]
+) -> Debate:
+    """The arbiter weighs sources by name, so each citation becomes its file's."""
+    files = {passage.number: PurePath(passage.file).name for passage in passages}
+
+    def named(numbers: list[int]) -> str:
+        names = dict.fromkeys(files[number] for number in numbers if number in files)
+        return f"[{', '.join(names)}]" if names else ""
+
+    # An unverified figure keeps its mark, which the arbiter then sees as its only source.
+    findings = [find_claims(rewrite(r.text, named), agent=r.specialist) for r in reports]
+    return await arbitrate(findings, panel, brief.settings.reconcile)
+
+
+def rulings(items: Sequence[Contradiction]) -> list[str]:
+    """What the chair is told, each thing once."""
+    lost = set_aside(items)
+    lines = []
+    for item in items:
+        both = " and ".join(sorted(item.figures))
+        if item.flag:
+            lines.append(f"{topic(item)}: {both} conflict, and that is not settled.")
+        elif item.chosen is None:
+            lines.append(f"{topic(item)}: {both} are both valid.")
+        elif item.claims[item.chosen] not in lost:
+            use, drop = item.figures[item.chosen], item.figures[1 - item.chosen]
+            lines.append(f"{topic(item)}: use {use}, not {drop}.")
+    return list(dict.fromkeys(lines))

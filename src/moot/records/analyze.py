@@ -1,0 +1,79 @@
+"""The result of an analysis of sources."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from moot.records.base import Data, Record
+from moot.records.reconcile import Contradiction, DebateResults
+
+MARK = "[unverified]"
+
+StageName = Literal[
+    "classify", "prefetch", "retrieve", "report", "debate", "critique", "verify", "synthesize"
+]
+StageStatus = Literal["complete", "skipped", "failed"]
+Severity = Literal["high", "medium", "low"]
+Where = Literal["report", "answer"]
+Problem = Literal["uncited", "no_such_passage", "not_in_passage"]
+
+
+class Stage(Data):
+    name: StageName
+    status: StageStatus
+    detail: str = ""
+    latency_ms: int = 0
+
+
+class Passage(Data):
+    """A part of a source that a seat was given. Texts cite it as `[number]`."""
+
+    number: int
+    file: str
+    page: int | None = None
+    text: str
+
+    @property
+    def place(self) -> str:
+        return self.file if self.page is None else f"{self.file}, page {self.page}"
+
+
+class SeatReport(Data):
+    specialist: str
+    model: str
+    text: str
+    """With each unverified figure marked."""
+    passages: list[int]
+    """The numbers of those that the seat was given."""
+
+
+class Weakness(Data):
+    weakness: str
+    counter_argument: str = ""
+    severity: Severity = "medium"
+
+
+class Unverified(Data):
+    """A figure that is not in a passage that it cites. `text` is its sentence."""
+
+    figure: str
+    text: str
+    cited: list[int]
+    problem: Problem
+    where: Where
+    specialist: str
+
+
+class AnalyzeResult(Record):
+    kind: str = "analyze"
+    answer: str | None = None
+    """The chair's text, with each unverified figure marked."""
+    stages: list[Stage] = []
+    passages: list[Passage] = []
+    reports: list[SeatReport] = []
+    contradictions: list[Contradiction] = []
+    debate_results: DebateResults = Field(default_factory=DebateResults)
+    critique: list[Weakness] = []
+    verified: int = 0
+    """How many of the answer's figures are in the passages that they cite."""
+    unverified: list[Unverified] = []
