@@ -1,0 +1,81 @@
+"""Where a report says that a figure came from."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from moot.evidence.periods import Period, find_periods, read_period, without_periods
+
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_PLAIN = str.maketrans(_RAISED, "0123456789")
+_NAME = r"[A-Z][\w&'’-]*+(?:\.[A-Z]\.?)*+"
+_NAMES = rf"{_NAME}(?:\s(?:(?:of|for|and|&|the)\s){{0,2}}{_NAME}){{0,8}}"
+_NOTE = re.compile(
+    rf"^[ \t]*(?:\[\^?(?P<key>\w{{1,30}})\]:|\[(?P<number>\d{{1,3}})\]|(?P<raised>[{_RAISED}]+))"
+    r"[ \t]*(?P<text>\S.*)$",
+    re.MULTILINE,
+)
+_CITATION = re.compile(
+    rf"""
+      \[Per\ extraction:(?P<quoted>[^\]]{{0,200}}?)\sfrom\s(?P<extracted>[^\]]{{1,200}})\]
+    | \[\^(?P<note>\w{{1,30}})\] | \[(?P<number>\d{{1,3}})(?:[,–-]\ ?\d{{1,3}})*\]
+    | (?<![\ ]m)(?<![kc]m)(?<!ft)(?P<raised>[{_RAISED}]+)
+    | \[(?:[Ss]ource:\s*)?(?P<bracket>[^\[\]]{{2,200}})\](?:\([^()\s]*\))?
+    | \((?:[Ss]ources?:|[Pp]er\s|[Ss]ee\s)\s*(?P<labelled>[^()]{{1,200}})\)
+    | \((?P<paren>{_NAMES}(?:\ et\ al\.?)?,?\s[^()%$€£:]{{0,40}}?(?:19|20)\d\d[a-z]?
+        (?:[-\ ]Q[1-4])?(?:[,;][^()%$€£]{{1,60}})?)\)
+    | (?:\b[Aa]ccording\ to|\b(?:[Aa]s\ )?(?:reported|published|estimated)\ by|^Per|(?<=,\ )per
+        |\bSources?:)\s(?:the\s)?(?:(?:latest\s)?(?:data|figures)\sfrom\s(?:the\s)?)?
+      (?P<named>{_NAMES}(?:\s\((?:19|20)\d\d\)|\s(?:19|20)\d\d\b)?
+          (?:\s(?:data|figures|report|survey|estimates?)\b)?
+        | [^,.;:()\[\]%$€£]{{2,60}}(?=[,.;]|$))
+    | ^(?:The\s)?(?P<speaker>{_NAMES})\s(?:reports|reported|says|said|estimates|estimated|found)
+        \sthat\b
+    """,
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    start: int
+    end: int
+    source: str | None
+    period: Period | None
+
+
+def take_footnotes(text: str) -> tuple[str, dict[str, str]]:
+    """The text without its footnotes, and the footnotes by their marks."""
+    notes = {
+        (match["key"] or match["number"] or match["raised"]).translate(_PLAIN): match["text"]
+        for match in _NOTE.finditer(text)
+    }
+    return _NOTE.sub("", text), notes
+
+
+def find_citations(sentence: str, notes: Mapping[str, str]) -> list[Citation]:
+    citations = []
+    for match in _CITATION.finditer(sentence):
+        source: str | None = match[match.lastgroup or 0]
+        if match.lastgroup in ("note", "number", "raised"):
+            source = notes.get(match[match.lastgroup].translate(_PLAIN))
+        elif match["paren"] and not any(map(str.isalpha, without_periods(match["paren"]))):
+            continue  # "(March 2024)" is a date
+        source = re.sub(r"^Sources?:\s*", "", source).strip(" .") if source else None
+        period = read_period(source) if source and find_periods(source) else None
+        citations.append(Citation(*match.span(), source, period))
+    return citations
+
+
+def blank(sentence: str, citations: list[Citation]) -> str:
+    """The sentence with spaces in place of its citations, so that positions still hold."""
+    for citation in citations:
+        spaces = " " * (citation.end - citation.start)
+        sentence = sentence[: citation.start] + spaces + sentence[citation.end :]
+    return sentence
+
+
+def citation_for(position: int, citations: list[Citation]) -> Citation | None:
+    """The next citation after a figure, or else the last one before it."""
+    following = (citation for citation in citations if citation.start >= position)
+    return next(following, citations[-1] if citations else None)

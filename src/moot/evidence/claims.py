@@ -1,0 +1,147 @@
+"""Find the claims in a report's text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from moot.evidence.citations import blank, citation_for, find_citations, take_footnotes
+from moot.evidence.findings import Finding, Reading, Setting
+from moot.evidence.layout import Heading, Table, read_blocks, split_sentences
+from moot.evidence.periods import read_period, without_periods
+from moot.evidence.phrases import tokenize, words
+from moot.evidence.quantities import find_quantities, read_header
+from moot.evidence.sentences import read_sentence
+from moot.evidence.tables import read_table
+from moot.evidence.terms import EMPTY, is_content, split_subject, split_words, terms
+
+__all__ = ["Finding", "find_claims", "stated_claim"]
+
+_NEIGHBOURS = 2  # sentences on either side of a claim that make up its passage
+_LONGEST = 1500  # characters of a sentence that are read as one
+_CAPTION = 160
+_MARKUP = re.compile(r"[*`]|(?<!\w)_+|_+(?!\w)|https?://\S+")
+_DIVISION = re.compile(r"(?i)\b(?:segment|division|region|subsidiary|branch|unit)$")
+
+
+def find_claims(
+    text: str, *, agent: str, file: str | None = None, page: int | None = None
+) -> list[Finding]:
+    """Every figure that the text states, in order."""
+    text, notes = take_footnotes(text)
+    setting = root = Setting(agent, file, page, notes)
+    outline: list[tuple[int, Setting]] = []
+    findings: list[Finding] = []
+    caption = ""
+    for block in read_blocks(text):
+        if isinstance(block, Heading):
+            outline = [(level, above) for level, above in outline if level < block.level]
+            setting = _under(block.text, outline[-1][1] if outline else root)
+            outline.append((block.level, setting))
+            caption = f"{caption} {block.text}" if block.text.startswith("(") else block.text
+            findings += _in_paragraph(block.text, setting)
+        elif isinstance(block, Table):
+            findings += _in_table(block, caption, setting)
+        else:
+            found = list(_in_paragraph(block, setting))
+            findings += found
+            caption = block if not found and len(block) < _CAPTION else setting.heading
+    return findings
+
+
+def stated_claim(
+    quote: str,
+    *,
+    metric: str,
+    subject: str | None,
+    period: str | None,
+    figure: str,
+    agent: str,
+    file: str | None = None,
+    page: int | None = None,
+) -> Finding | None:
+    """A claim as a model describes it; None unless its figure is in the quote."""
+    citations = find_citations(quote, {})
+    plain = blank(quote, citations)
+    stated = find_quantities(figure)
+    if not stated:
+        return None
+    wanted = stated[0]
+    readings = read_sentence(tokenize(plain))
+    if header := read_header(figure):  # a table's cell leaves its scale to the header
+        readings += [Reading(found, []) for found in find_quantities(plain, header=header)]
+    for reading in readings:
+        quantity = reading.quantity
+        if abs(quantity.value) == abs(wanted.value) and wanted.unit in (None, quantity.unit):
+            citation = citation_for(quantity.start, citations)
+            when = read_period(period or "") or reading.period or (citation and citation.period)
+            described = Reading(
+                quantity,
+                split_words(without_periods(metric)),
+                split_words(subject or ""),
+                when,
+                citation and citation.source,
+                reading.change,
+            )
+            return described.finding(quote, Setting(agent, file, page), "", EMPTY)
+    return None
+
+
+def _under(heading: str, above: Setting) -> Setting:
+    plain = without_periods(blank(heading, find_citations(heading, above.notes))).strip()
+    subject, rest = split_subject(split_words(plain))
+    if _DIVISION.search(plain):
+        subject += filter(is_content, rest[:-1])
+    period = read_period(heading)
+    return replace(
+        above,
+        heading=heading,
+        subject=tuple(subject) or above.subject,
+        period=period.within(above.period) if period else above.period,
+    )
+
+
+def _in_table(table: Table, caption: str, setting: Setting) -> Iterator[Finding]:
+    header = table.rows[0][0]
+    for row, readings in read_table(table, caption, setting.notes):
+        passage = "\n".join(filter(None, dict.fromkeys([caption, header, row])))
+        for reading in readings:
+            # Cells are matched by their labels, and by their section when those repeat.
+            frame = f"{setting.heading}\n{caption}\n{reading.words}\n{reading.change}"
+            yield reading.finding(row.strip(), replace(setting, passage=passage), frame, EMPTY)
+
+
+def _in_paragraph(paragraph: str, setting: Setting) -> Iterator[Finding]:
+    sentences = [piece for sentence in split_sentences(paragraph) for piece in _pieces(sentence)]
+    subject: list[str] = []
+    for at, sentence in enumerate(sentences):
+        citations = find_citations(sentence, setting.notes)
+        plain = _MARKUP.sub(lambda match: " " * len(match[0]), blank(sentence, citations))
+        tokens = tokenize(plain)
+        readings = read_sentence(tokens)
+        if not readings:
+            continue
+        passage = " ".join(sentences[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1])
+        here = replace(setting, passage=passage)
+        wording = terms(words(tokens))
+        frame = " ".join(token.period.label if token.period else token.key for token in tokens)
+        for place, reading in enumerate(readings):
+            if citation := citation_for(reading.quantity.start, citations):
+                reading.source = citation.source
+                if reading.period is None and not reading.baseline:
+                    reading.period = citation.period
+            if tokens[0].key in ("it", "its", "they", "their"):
+                reading.subject = reading.subject or subject
+            if not terms(reading.words):
+                reading.words = split_subject(split_words(without_periods(setting.heading)))[1]
+            yield reading.finding(sentence, here, f"{setting.heading}\n{frame}\n{place}", wording)
+        subject = readings[0].subject
+
+
+def _pieces(sentence: str) -> Iterator[str]:
+    """Text without full stops is cut between words, so that the work stays linear."""
+    start = 0
+    while len(sentence) - start > _LONGEST:
+        end = max(sentence.rfind(" ", start, start + _LONGEST), start + _LONGEST // 2)
+        yield sentence[start:end].strip()
+        start = end
+    yield sentence[start:].strip()

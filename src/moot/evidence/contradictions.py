@@ -1,0 +1,138 @@
+"""Which claims of different reports contradict each other."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import combinations
+from typing import Literal
+
+from moot.evidence.findings import Finding
+from moot.evidence.matching import Index, Pool, gap
+
+TOLERANCE = Decimal("0.05")
+HIGH = Decimal("0.20")
+
+Severity = Literal["medium", "high"]
+Pair = tuple[Finding, Finding]
+
+
+@dataclass(frozen=True, slots=True)
+class Conflict:
+    """Two claims that cannot both be right, the earlier report's first.
+
+    Conflicts with the same `topic` concern one quantity: they are linked by the claims they share.
+    """
+
+    first: Finding
+    second: Finding
+    severity: Severity
+    topic: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """How many pairs of claims could be compared, and those that conflict."""
+
+    compared: int
+    conflicts: list[Conflict]
+
+
+def compare(reports: Sequence[Sequence[Finding]]) -> Comparison:
+    """Compare each report with each later one. Conflicts come in the order of the reports."""
+    compared = 0
+    pairs: list[Pair] = []
+    for first, second in combinations([Index(report) for report in reports], 2):
+        count, found = _compare(first, second)
+        compared += count
+        pairs += found
+    conflicts = [
+        Conflict(a, b, "high" if gap(a, b) > HIGH else "medium", topic)
+        for (a, b), topic in zip(pairs, _topics(pairs), strict=True)
+    ]
+    return Comparison(compared, conflicts)
+
+
+def _compare(first: Index, second: Index) -> tuple[int, list[Pair]]:
+    pools = {finding: second.counterparts(finding, first) for finding in first.findings}
+    pools |= {finding: first.counterparts(finding, second) for finding in second.findings}
+    agreed = {
+        finding for finding, pool in pools.items() if pool and pool.agrees_with(finding, TOLERANCE)
+    }
+    # A figure that the other report gives in like words is agreed, however its words were read.
+    for own, other in ((first, second), (second, first)):
+        for finding in own.findings:
+            if finding not in agreed and not other.has_frame(finding) and other.repeats(finding):
+                agreed.add(finding)
+    count = sum(len(pool.findings) for f in first.findings if (pool := pools[f]))
+
+    pairs = set(_disputes(first, second, pools, agreed))
+    pairs |= {(a, b) for b, a in _disputes(second, first, pools, agreed)}
+    settled = agreed | {finding for pair in pairs for finding in pair}
+    for a in first.findings:
+        if a not in settled and not second.has_frame(a):
+            options = (b for b in second.rewordings(a) if b not in settled)
+            if b := next((b for b in options if not first.has_frame(b)), None):
+                settled.add(b)
+                pairs.add((a, b))
+                count += 1
+
+    conflicts: dict[object, Pair] = {}
+    for a, b in sorted(pairs, key=lambda pair: (first.place[pair[0]], second.place[pair[1]])):
+        if gap(a, b) > TOLERANCE:
+            conflicts.setdefault((_statement(a), _statement(b)), (a, b))
+    return max(count, len(conflicts), min(1, len(agreed))), list(conflicts.values())
+
+
+def _disputes(
+    own: Index, other: Index, pools: dict[Finding, Pool | None], agreed: set[Finding]
+) -> Iterator[Pair]:
+    """Each figure that the other report does not bear out, with what that report gives instead."""
+    doubted: dict[Pool, list[Finding]] = {}
+    for finding in own.findings:
+        if (pool := pools[finding]) and finding not in agreed:
+            doubted.setdefault(pool, []).append(finding)
+    for pool, findings in doubted.items():
+        rivals = [
+            rival
+            for rival in pool.findings
+            if rival not in agreed and (pool.same_words or not own.has_frame(rival))
+        ]
+        if not rivals and pool.is_unanimous:
+            # The report gives two figures for one thing, and the other report only one of them.
+            rival = pool.findings[0]
+            yield from ((f, rival) for f in findings if _restates(f, rival, pools[rival]))
+        elif len(findings) == 1 or len(rivals) == 1 or (len(findings) < 4 and not pool.same_words):
+            yield from ((finding, rival) for finding in findings for rival in rivals)
+        else:
+            # Two runs of figures under one name are paired in order, not each with each.
+            yield from zip(findings, rivals, strict=False)
+
+
+def _restates(finding: Finding, rival: Finding, pool: Pool | None) -> bool:
+    if (finding.period, finding.subject) != (rival.period, rival.subject) or pool is None:
+        return False
+    return len(pool.findings) < 4 and all(
+        other is finding
+        or other.heading == finding.heading
+        and other.wording is not finding.wording
+        for other in pool.findings
+    )
+
+
+def _statement(finding: Finding) -> object:
+    quantity = finding.quantity
+    return finding.metric, finding.subject, finding.period, quantity.value, quantity.unit
+
+
+def _topics(pairs: list[Pair]) -> list[int]:
+    parents: dict[Finding, Finding] = {}
+
+    def root(finding: Finding) -> Finding:
+        while (parent := parents.setdefault(finding, finding)) is not finding:
+            parents[finding] = finding = parents[parent]
+        return finding
+
+    for a, b in pairs:
+        parents[root(b)] = root(a)
+    numbers: dict[Finding, int] = {}
+    return [numbers.setdefault(root(a), len(numbers)) for a, _ in pairs]

@@ -1,0 +1,124 @@
+"""A claim, with what it takes to match it against others."""
+
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+
+from moot.evidence.periods import Period
+from moot.evidence.quantities import Quantity
+from moot.evidence.terms import CHANGE, EMPTY, Terms, label, stem, terms
+from moot.records.claims import Claim
+
+# A loss is a profit below zero. Any other word beside it makes another metric: "credit loss".
+_OPPOSITES = {
+    frozenset(map(stem, f"{kind} {word}".split())): frozenset(map(stem, f"{kind} {other}".split()))
+    for word, other, kinds in (
+        ("loss", "profit", ("", "operating", "gross")),
+        ("deficit", "surplus", ("", "trade", "budget")),
+    )
+    for kind in kinds
+}
+_PRICES = frozenset({stem("consumer"), "price", CHANGE})
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Finding:
+    """A claim, its quantity with the sign that its words give it, and the passage around it."""
+
+    claim: Claim
+    quantity: Quantity
+    passage: str
+    metric: Terms
+    subject: Terms = EMPTY
+    period: Period | None = None
+    baseline: bool = False  # an earlier figure, given for comparison, of no stated period
+    part: bool = False  # the subject is a share of a whole: "revenue in Europe"
+    heading: str = ""
+    frame: str = ""  # its sentence without the figures, and its place among them
+    wording: Terms = EMPTY  # every term of its sentence
+
+    @property
+    def is_percentage(self) -> bool:
+        return is_percentage(self.quantity)
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """Whose text this is, and what its headings say about the figures under them."""
+
+    agent: str
+    file: str | None
+    page: int | None
+    notes: dict[str, str] = field(default_factory=dict)
+    heading: str = ""
+    subject: tuple[str, ...] = ()
+    period: Period | None = None
+    passage: str = ""
+
+
+@dataclass(slots=True)
+class Reading:
+    """What the words around one figure say about it."""
+
+    quantity: Quantity
+    words: list[str]
+    subject: list[str] = field(default_factory=list)
+    period: Period | None = None
+    source: str | None = None
+    change: int = 0  # 1 for a rise, -1 for a fall, 0 for a level
+    baseline: bool = False
+    part: bool = False
+
+    def finding(self, text: str, setting: Setting, frame: str, wording: Terms) -> Finding:
+        quantity = self.quantity
+        if self.change < 0 < quantity.value:
+            quantity = _negated(quantity)
+        subject = list(dict.fromkeys(self.subject or setting.subject))
+        period = self.period.within(setting.period) if self.period else None
+        if period is None and not self.baseline:
+            period = setting.period
+        metric, name = terms(self.words), label(self.words)
+        if self.change and CHANGE not in metric:
+            metric, name = metric | {CHANGE}, f"{name} change".strip()
+        claim = Claim(
+            agent=setting.agent,
+            file=setting.file,
+            page=setting.page,
+            text=text,
+            value=_number(quantity.value),
+            unit=quantity.unit,
+            metric=name or quantity.dimension,
+            subject=" ".join(subject) or None,
+            period=period.label if period else None,
+            source=self.source,
+        )
+        if metric in _OPPOSITES:
+            metric = _OPPOSITES[metric]
+            quantity = _negated(quantity) if quantity.value > 0 else quantity
+        elif metric == _PRICES:
+            metric = terms(["inflation"])
+        return Finding(
+            claim,
+            quantity,
+            setting.passage or text,
+            metric,
+            terms(subject) or frozenset(name.lower() for name in subject),
+            period,
+            baseline=self.baseline and period is None,
+            part=self.part and not is_percentage(quantity),
+            heading=setting.heading,
+            frame=frame,
+            wording=wording,
+        )
+
+
+def is_percentage(quantity: Quantity) -> bool:
+    return quantity.dimension.startswith("percent") or quantity.unit == "%"
+
+
+def _negated(quantity: Quantity) -> Quantity:
+    low, high = (None if end is None else -end for end in (quantity.high, quantity.low))
+    return replace(quantity, value=-quantity.value, low=low, high=high)
+
+
+def _number(value: Decimal) -> int | float:
+    return int(value) if value == value.to_integral_value() else float(value)

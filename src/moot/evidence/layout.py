@@ -1,0 +1,177 @@
+"""A text as headings, paragraphs and tables, whether it is Markdown, CSV or a PDF's lines."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from moot.evidence import vocabulary as v
+from moot.evidence.periods import find_periods, without_periods
+from moot.evidence.quantities import find_quantities
+
+PLAIN_HEADING = 7  # below every Markdown heading
+
+_SHORT_LINE = 50
+_HEADING = re.compile(r"(#{1,6})\s+(.*)")
+_BULLET = re.compile(r"(?:>\s*)*(?:[-*+•▪◦]\s+|[•▪◦]|\(?\d{1,2}[.)]\s+|\(?[a-z]\)\s+)|>\s*")
+_RULE = re.compile(r"[-=:|+*_\s]{3,}")
+_CELL = re.compile(r"[(+−-]?[$€£¥]?\(?\d[\d.,]*(?:%|[kKmMB]|bn)?\)?%?|[-–—]|n/a")
+_STOP = re.compile(r"[.!?][\"”’')]*+(?:\s?\[[^\]]{1,200}\]|[⁰¹²³⁴⁵⁶⁷⁸⁹]+)*+\s+(?=[^a-z])")
+_ABBREVIATION = re.compile(
+    r"\b(?:(?:[A-Za-z]\.)+[A-Za-z]|Mrs?|Ms|Dr|St|No|Fig|vs|approx|est|al|pp?|Rs|ca"
+    r"|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)$"
+)
+_CONTINUES = v.PREPOSITIONS | v.LINKS | v.HAVE | v.RISES | v.FALLS | {"the", "a", "and", "or"}
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    level: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Each row as it was written, and as cells. The first is the header."""
+
+    rows: list[tuple[str, list[str]]]
+
+
+def read_blocks(text: str) -> Iterator[Heading | Table | str]:
+    """The parts of a text in order. A paragraph is a string on one line."""
+    lines = [line.strip(" \r") for line in text.splitlines()]
+    paragraph: list[str] = []
+    at = 0
+    while at < len(lines):
+        line = lines[at].strip()
+        table, length = _table(lines, at) if line else (None, 0)
+        heading = None if table else _heading(lines, at, fresh=not paragraph or _ended(paragraph))
+        bullet = _BULLET.match(line)
+        gap = not line or _RULE.fullmatch(line) or line.startswith("```")
+        if paragraph and (gap or table or heading or bullet or _breaks(paragraph[-1], line)):
+            yield " ".join(paragraph)
+            paragraph = []
+        if block := table or heading:
+            yield block
+        elif not gap:
+            paragraph.append(line[bullet.end() :] if bullet else line)
+        at += length or 1
+    if paragraph:
+        yield " ".join(paragraph)
+
+
+def split_sentences(paragraph: str) -> Iterator[str]:
+    """A citation after the full stop stays with its sentence."""
+    start = 0
+    for stop in _STOP.finditer(paragraph):
+        if not _ABBREVIATION.search(paragraph[max(0, stop.start() - 12) : stop.start()]):
+            yield paragraph[start : stop.end()].strip()
+            start = stop.end()
+    if rest := paragraph[start:].strip():
+        yield rest
+
+
+def _ended(paragraph: list[str]) -> bool:
+    return paragraph[-1].endswith((".", "!", "?", "]"))
+
+
+def _breaks(line: str, following: str) -> bool:
+    """Whether a line stands alone, and was not merely wrapped."""
+    last = line.rsplit(None, 1)[-1] if line.strip() else ""
+    if not following[:1].isupper() or last in _CONTINUES or last.endswith(","):
+        return False
+    if last.endswith("."):
+        return False
+    return len(line) < _SHORT_LINE or last[-1:] in "%])" or last[-1:].isdecimal()
+
+
+def _heading(lines: list[str], at: int, fresh: bool) -> Heading | None:
+    line = lines[at].strip()
+    if match := _HEADING.fullmatch(line):
+        return Heading(len(match[1]), re.sub(r"^\d{1,2}(?:\.\d+)*\.?\s", "", match[2]))
+    line = line.strip("*_")
+    following = lines[at + 1].strip() if at + 1 < len(lines) else ""
+    if not fresh or not line or len(line) > 70 or line[-1] in ".,;!?" or _BULLET.match(line):
+        return None
+    if not (line[0].isupper() or line[0] in "(12") or line.split()[-1] in _CONTINUES:
+        return None
+    wrapped = following[:1].islower() or following[:1] in tuple("$€£(")
+    if wrapped or (following and len(line) > _SHORT_LINE and not _table(lines, at + 1)[0]):
+        return None
+    if find_quantities(without_periods(re.sub(r"^(?:Table|Figure) \d+|['’]?000s?", "", line))):
+        return None
+    return Heading(PLAIN_HEADING, line)
+
+
+def _table(lines: list[str], at: int) -> tuple[Table | None, int]:
+    """The table that starts at a line, and how many lines it takes."""
+    for split in (_piped, _delimited("\t"), _delimited(","), _delimited(";"), _spaced):
+        header = split(lines[at])
+        if len(header) < 2:
+            continue
+        rows, end = [(lines[at], header)], at + 1
+        while end < len(lines) and lines[end]:
+            if not _RULE.fullmatch(lines[end]):
+                cells = split(lines[end])
+                if len(cells) < 2 or (len(cells) != len(header) and split is not _piped):
+                    break
+                rows.append((lines[end], cells))
+            end += 1
+        if len(rows) > 1 or (split is _piped and lines[at].startswith("|")):
+            return Table(rows), end - at
+        if _is_lone_row(header):
+            return Table(rows), 1
+    return None, 0
+
+
+def _is_lone_row(cells: list[str]) -> bool:
+    """ "Gross margin, 2023, 31%"."""
+    dated = len(cells) == 3 and find_periods(cells[1]) and not without_periods(cells[1]).strip()
+    return bool(dated and _CELL.fullmatch(cells[2]) and not find_quantities(cells[0]))
+
+
+def _piped(line: str) -> list[str]:
+    if "|" not in line:
+        return []
+    cells = re.split(r"(?<!\\)\|", line.strip().removeprefix("|").removesuffix("|"))
+    return [cell.strip().replace(r"\|", "|") for cell in cells]
+
+
+def _delimited(delimiter: str) -> Callable[[str], list[str]]:
+    def split(line: str) -> list[str]:
+        if delimiter not in line or line.endswith("."):
+            return []
+        try:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error:
+            return []
+        spaced = delimiter != "\t" and f"{delimiter} " in line and '"' not in line
+        longest = max(len(cell.split()) for cell in cells)
+        thousands = (
+            delimiter == "," and re.search(r" [$€£]?\d{1,3},\d{3}\b", line) and '"' not in line
+        )
+        if (spaced and longest > 3) or (thousands and len(cells[0].split()) > 1 and not cells[2:]):
+            return []
+        return [cell.strip() for cell in cells]
+
+    return split
+
+
+def _spaced(line: str) -> list[str]:
+    """A PDF's row: a label, then nothing but figures or nothing but periods."""
+    if line.endswith((".", ",")):
+        return []
+    cells: list[str] = []
+    rest = line.rstrip()
+    for start, end, _ in reversed(find_periods(line)):
+        if end < len(rest):
+            break
+        cells.insert(0, line[start:end])
+        rest = line[:start].rstrip()
+    if len(cells) < 2:
+        cells = []
+        parts = re.sub(r"(?<=[$€£]) +| +(?=%)", "", line).split()
+        while parts and _CELL.fullmatch(parts[-1]):
+            cells.insert(0, parts.pop())
+        rest = " ".join(parts)
+    return [rest, *cells] if len(cells) > 1 else []

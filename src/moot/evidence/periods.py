@@ -1,0 +1,144 @@
+"""Years, quarters, halves, months and days, as spans of time."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+MONTHS = (
+    "January February March April May June July August September October November December"
+).split()
+
+_DAYS = 31  # every month gets as many: spans are only ever ordered, never measured
+_YEAR_LENGTH = 12 * _DAYS
+_ORDINALS = {"fir": 1, "sec": 2, "thi": 3, "fou": 4, "fin": 4}
+_LENGTHS = {"three": 3, "six": 6, "nine": 9, "quarter": 3, "half": 6}
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    """A span of days. A quarter or month without a year is placed in year 0."""
+
+    first: int
+    last: int
+    label: str = field(compare=False)
+
+    @property
+    def years(self) -> range:
+        return range(self.first // _YEAR_LENGTH, self.last // _YEAR_LENGTH + 1)
+
+    def overlaps(self, other: "Period") -> bool:
+        return self.first <= other.last and other.first <= self.last
+
+    def within(self, other: "Period | None") -> "Period":
+        """A quarter or month without a year takes that of its surroundings."""
+        if other is None or self.years[0] or not other.years[-1]:
+            return self
+        shift = other.years[-1] * _YEAR_LENGTH
+        return Period(self.first + shift, self.last + shift, f"{self.label} {other.years[-1]}")
+
+    def year_before(self) -> "Period | None":
+        year = self.years[-1]
+        if not year or str(year) not in self.label or len(self.years) > 1:
+            return None
+        label = self.label.replace(str(year), str(year - 1))
+        return Period(self.first - _YEAR_LENGTH, self.last - _YEAR_LENGTH, label)
+
+
+_NAME = "|".join(f"{month}|{month[:3]}\\b\\.?" for month in MONTHS)
+_M = rf"(?P<month>(?-i:{_NAME}|Sept\b\.?))"
+_Y = r"(?P<year>(?:19|20)\d\d)"
+_D = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
+_FISCAL = r"(?:(?:fiscal|financial|calendar)(?:\s+years?)?\s+|[FC]Y\s?)"
+_OF_YEAR = rf"(?:(?:,?\s+(?:of\s+|in\s+)?|[-/]){_FISCAL}?{_Y}|\s?(?:FY\s?|['’])(?P<short>\d\d))"
+_ENDED = (
+    r"(?:(?:(?P<length>three|six|nine|twelve|\d\d?)[\s-]months?(?:\s+periods?)?"
+    r"|(?P<named>quarter|half)s?(?:[\s-]year)?|(?:(?:fiscal|financial)\s+)?(?P<whole>years?))"
+    r"\s+(?:end(?:ed|ing)(?:\s+on)?|to)\s+)?"
+)
+_PART = (
+    r"(?:(?P<ordinal>first|second|third|fourth|final|[1-4](?:st|nd|rd|th))[\s-](?:fiscal\s+)?"
+    r"(?P<part>quarter|half)(?!\s+end)|(?P<code>Q[1-4]|H[12]|[1-4]Q|[12]H))"
+)
+_FORMS = [
+    re.compile(rf"(?<![\w$€£¥])(?<!\d[.,]){form}(?![\w%]|[.,]\d{{1,3}}\b)", re.IGNORECASE)
+    for form in (
+        rf"{_Y}-(?P<number>0[1-9]|1[0-2])-(?P<day>[0-3]\d)",
+        rf"{_ENDED}{_D}\s+(?:of\s+)?{_M}(?:,?\s+{_Y})?",
+        rf"{_ENDED}{_M}\s+{_D}(?:\s?,?\s*{_Y})?",
+        rf"{_PART}{_OF_YEAR}",
+        r"(?P<code>[1-4]Q|[12]H)(?P<short>\d\d)",
+        rf"{_FISCAL}?{_Y}(?:[\s/-]|['’]s\s)?{_PART}",
+        _PART,
+        rf"{_ENDED}{_M}{_OF_YEAR}",
+        rf"{_Y}-(?P<number>0[1-9]|1[0-2])",
+        rf"{_FISCAL}?{_Y}[-–/](?P<until>(?:19|20)?\d\d)",
+        rf"{_FISCAL}?{_Y}",
+        r"(?:FY\s?['’]?|F|fiscal\s)(?P<short>\d\d)",
+        rf"(?!May\s+(?!was|to|and|from)(?-i:[a-z])){_M}",
+    )
+]
+_HINT = re.compile(rf"(?:19|20)\d\d|[QHFqh][Yy]? ?['’]?\d|\d[QH]|(?i:quarter|half|fiscal)|{_NAME}")
+
+
+def find_periods(text: str) -> list[tuple[int, int, Period]]:
+    """Each period with its start and end in the text, in order."""
+    return sorted(_periods(text), key=lambda found: found[0])
+
+
+def read_period(text: str) -> Period | None:
+    """The period of a heading, a citation or a cell: the only one that it names."""
+    periods = {period for _, _, period in find_periods(text)}
+    return periods.pop() if len(periods) == 1 else None
+
+
+def without_periods(text: str) -> str:
+    for start, end, _ in reversed(find_periods(text)):
+        text = f"{text[:start]} {text[end:]}"
+    return text
+
+
+def _periods(text: str) -> Iterator[tuple[int, int, Period]]:
+    for form in _FORMS:
+        if not _HINT.search(text):
+            return
+        for match in list(form.finditer(text)):
+            start, end = match.span()
+            yield start, end, _period(match.groupdict())
+            text = text[:start] + "\0" * (end - start) + text[end:]
+
+
+def _period(parts: dict[str, str | None]) -> Period:
+    get = parts.get
+    year = int(get("year") or 0) or (2000 + int(short) if (short := get("short")) else 0)
+    if until := get("until"):
+        last = year + (int(until) - year) % 100
+        label = f"{year}/{last % 100:02}" if last == year + 1 else f"{year}-{last}"
+        start = last if last == year + 1 else year  # a fiscal year goes by the year it ends in
+        return _months(last, 12, 12 * (last - start + 1), label)
+    if code := get("code") or get("part"):
+        ordinal = (get("ordinal") or "").lower()
+        number = _ORDINALS.get(ordinal[:3]) or int(re.sub(r"\D", "", ordinal or code))
+        letter, length = ("Q", 3) if "q" in code.lower() else ("H", 6)
+        number = min(number, 12 // length)
+        return _months(year, number * length, length, f"{letter}{number} {year or ''}")
+    name = (get("month") or "")[:3]
+    month = int(get("number") or 0) or next(
+        (i for i, full in enumerate(MONTHS, 1) if name == full[:3]), 0
+    )
+    if not month or (get("whole") and year):
+        return _months(year, 12, 12, str(year))
+    label = f"{MONTHS[month - 1]} {year or ''}"
+    if span := get("length") or get("named"):
+        length = int(span) if span.isdecimal() else _LENGTHS.get(span.lower(), 12)
+        if length == 12 and year:
+            return _months(year, 12, 12, str(year))
+        return _months(year, month, max(1, min(length, 12)), f"{length} months to {label}")
+    if day := get("day"):
+        place = year * _YEAR_LENGTH + (month - 1) * _DAYS + max(1, min(int(day), _DAYS)) - 1
+        return Period(place, place, f"{int(day)} {label}".strip())
+    return _months(year, month, 1, label)
+
+
+def _months(year: int, last_month: int, length: int, label: str) -> Period:
+    end = year * _YEAR_LENGTH + last_month * _DAYS
+    return Period(max(0, end - length * _DAYS), end - 1, label.strip())

@@ -1,0 +1,159 @@
+"""A sentence as tokens, and the phrases on either side of a figure."""
+
+import re
+from dataclasses import dataclass
+
+from moot.evidence import vocabulary as v
+from moot.evidence.periods import Period, find_periods
+from moot.evidence.quantities import Quantity, find_quantities
+from moot.evidence.terms import WORD, is_content, terms
+
+_TOKEN = re.compile(rf"{WORD}|[,;:()—=]|\s[-–]\s")
+_MARKS = frozenset(",;:()—=-–")
+_MOVES = v.RISES | v.FALLS
+_VERBS = v.LINKS | v.HAVE
+_ENDS = _MARKS | v.BREAKS | v.BASELINES | {"and", "or", "with"}
+_JOINS = frozenset(["of", "in", "for", "per", "among"])
+
+
+@dataclass(slots=True)
+class Token:
+    """A word or a mark; or, with no text, a figure or a period."""
+
+    start: int
+    text: str = ""
+    key: str = ""
+    figure: Quantity | None = None
+    period: Period | None = None
+
+
+Phrase = list[Token]
+
+
+def tokenize(sentence: str) -> Phrase:
+    periods = find_periods(sentence)
+    spans = []
+    for figure in find_quantities(sentence):
+        if figure.unit is None and (
+            any(start < figure.end and figure.start < end for start, end, _ in periods)
+            or _is_name(sentence, figure)
+        ):
+            continue
+        spans.append((figure.end, Token(figure.start, figure=figure)))
+    figures = [(token.start, end) for end, token in spans]
+    spans += [
+        (end, Token(start, period=period))
+        for start, end, period in periods
+        if not any(start < last and first < end for first, last in figures)
+    ]
+    for end, token in spans:
+        sentence = sentence[: token.start] + "\0" * (end - token.start) + sentence[end:]
+    tokens = [
+        Token(match.start(), text := match[0].strip(), text.lower())
+        for match in _TOKEN.finditer(sentence)
+    ]
+    return sorted(tokens + [token for _, token in spans], key=lambda token: token.start)
+
+
+def _is_name(sentence: str, figure: Quantity) -> bool:
+    """A bare number that labels something: "Table 3", or "Plant 7 made 40 tonnes"."""
+    if not figure.text.isdecimal():
+        return figure.text.lower() == "one"
+    before = sentence[max(0, figure.start - 20) : figure.start].split()[-1:]
+    if not before:
+        return False
+    if before[0].lower().rstrip(".") in v.LABELS:
+        return True
+    after = sentence[figure.end : figure.end + 20].split()[:1]
+    named = before[0].isalpha() and is_content(before[0]) and not terms(before) & {"staff"}
+    return named and bool(after) and after[0] in _VERBS | _MOVES | {"'s", "’s"}
+
+
+def words(phrase: Phrase) -> list[str]:
+    return [token.text for token in phrase if token.text and token.key not in _MARKS]
+
+
+def says_something(phrase: Phrase) -> bool:
+    return bool(terms(words(phrase)))
+
+
+def direction(phrase: Phrase) -> int:
+    """1 or -1 by the last word of rising or falling, or 0 without one."""
+    moves = [token.key for token in phrase if token.key in _MOVES]
+    return 0 if not moves else 1 if moves[-1] in v.RISES else -1
+
+
+def split_gap(gap: Phrase, last: bool) -> tuple[Phrase, Phrase]:
+    """The words after a figure: those that belong to it, and those left for the next one."""
+    for at, token in enumerate(gap):
+        opens_next = not last and at == len(gap) - 1 and token.key in v.PREPOSITIONS
+        moves = token.key in _MOVES and at > 0
+        if token.key in _ENDS or token.key in _VERBS or moves or opens_next:
+            joined = token.key == "and" and last and at and is_content(gap[at - 1].text or "a")
+            if not joined:
+                return gap[:at], gap[at:]
+    return gap, []
+
+
+def trailing(after: Phrase, needed: bool) -> Phrase:
+    """The words after a figure that name it. Unless they are needed, reasons are left out."""
+    if needed:
+        return after
+    kept = []
+    for at, token in enumerate(after):
+        following = after[at + 1].key if at + 1 < len(after) else ""
+        if token.key in v.PREPOSITIONS and (token.key not in _JOINS or following in ("a", "an")):
+            if not (token.key == "at" and after[at + 1 :] and after[at + 1].text.istitle()):
+                break
+        kept.append(token)
+    return kept
+
+
+def leading(before: Phrase) -> Phrase:
+    """The words before a figure that name it: its own clause, with any short opening phrase."""
+    chunks: list[Phrase] = [[]]
+    for token in before:
+        if token.key in _MARKS or token.key in v.BREAKS or token.key in v.BASELINES:
+            chunks.append([])
+        elif token.key in ("and", "with") and any(
+            earlier.key in _VERBS or earlier.key in _MOVES for earlier in chunks[-1]
+        ):
+            chunks.append([])
+        chunks[-1].append(token)
+    chunks = [chunk for chunk in chunks if words(chunk) or any(t.period for t in chunk)] or [[]]
+    own = chunks.pop()
+    full = [chunk for chunk in chunks if says_something(chunk)]
+    if not says_something(own):
+        main = [chunk for chunk in full if not _is_aside(chunk)]
+        if not main:
+            return own
+        own = main[-1] + own
+    opening = [
+        token for chunk in full if chunk[0] is not own[0] and _is_opening(chunk) for token in chunk
+    ]
+    return opening + own
+
+
+def _first(chunk: Phrase) -> str:
+    return next((token.key for token in chunk if token.key not in _MARKS), "")
+
+
+def _is_aside(chunk: Phrase) -> bool:
+    first = _first(chunk)
+    return chunk[0].key == "(" or first in (v.BREAKS | v.BASELINES | {"a", "an"}) - {"that"}
+
+
+def _is_opening(chunk: Phrase) -> bool:
+    opens = _first(chunk) in ("in", "for", "at", "among", "excluding", "across", "within")
+    return opens and len(terms(words(chunk))) <= 3
+
+
+def split_owner(before: Phrase) -> tuple[Phrase, Phrase]:
+    """ "Acme reported revenue of" as "Acme", and the rest."""
+    for at, token in enumerate(before):
+        following = before[at + 1].key if at + 1 < len(before) else ""
+        helps = following in _VERBS or following in _MOVES or following in ("at", "to", "as")
+        passive = at and before[at - 1].key in v.LINKS
+        if token.key in v.HAVE and not helps and not passive:
+            return before[:at], before[at:]
+    return [], before

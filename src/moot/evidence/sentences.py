@@ -1,0 +1,251 @@
+"""What each figure in a sentence measures, for whom, and when."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from moot.evidence import vocabulary as v
+from moot.evidence.findings import Reading, is_percentage
+from moot.evidence.periods import Period
+from moot.evidence.phrases import (
+    Phrase,
+    direction,
+    leading,
+    says_something,
+    split_gap,
+    split_owner,
+    trailing,
+    words,
+)
+from moot.evidence.places import PLACES
+from moot.evidence.quantities import Quantity
+from moot.evidence.terms import CHANGE, is_content, split_subject, terms
+
+_EARLIER = frozenset(["earlier", "ago", "prior", "previous", "before", "preceding", "previously"])
+_ADDS = frozenset([",", "and"])
+
+
+@dataclass(slots=True)
+class _Slot:
+    """A figure between its words."""
+
+    figure: Quantity
+    before: Phrase
+    after: Phrase
+
+    @property
+    def keys(self) -> list[str]:
+        return [token.key for token in self.before]
+
+    @property
+    def continues_list(self) -> bool:
+        return bool(self.before) and set(self.keys) <= _ADDS
+
+
+def read_sentence(tokens: Phrase) -> list[Reading]:
+    slots = _slots(tokens)
+    readings: list[Reading] = []
+    for slot in slots:
+        readings.append(_read(slot, readings))
+    _date(slots, readings, tokens)
+    _share_out(slots, readings, tokens)
+    return readings
+
+
+def _slots(tokens: Phrase) -> list[_Slot]:
+    figures = [(at, token.figure) for at, token in enumerate(tokens) if token.figure]
+    if not figures:
+        return []
+    slots, before = [], tokens[: figures[0][0]]
+    ends = [at for at, _ in figures[1:]] + [len(tokens)]
+    for (at, figure), end in zip(figures, ends, strict=True):
+        after, rest = split_gap(tokens[at + 1 : end], last=end == len(tokens))
+        if [token.key for token in rest[:3]] == ["(", "", ")"]:  # "5% (2024)"
+            after, rest = [*after, rest[1]], rest[3:]
+        slots.append(_Slot(figure, before, after))
+        before = rest
+    return slots
+
+
+def _read(slot: _Slot, earlier: list[Reading]) -> Reading:
+    lead = leading(slot.before)
+    owner, said = split_owner(lead)
+    subject, named = split_subject(words(said))
+    bare = not terms(named) - {CHANGE}
+    tail = trailing(slot.after, needed=bare and not earlier)
+    tail_subject, tail_named = split_subject(words(tail))
+    if not terms(named + tail_named) and says_something(owner):
+        subject, named = split_subject(words(lead))
+    elif says_something(owner):
+        names, rest = split_subject(words(owner))
+        subject = names + [word for word in rest if is_content(word)] + subject
+    reading = Reading(slot.figure, named + tail_named, subject + tail_subject)
+    reading.part = any(
+        a.key == "in" and b.text in PLACES for a, b in pairwise([*lead, *tail])
+    ) and not terms(reading.words) & {"popul", "gdp"}
+    reading.change = _change(slot, lead)
+    reading.baseline = _is_baseline(slot, earlier)
+    if earlier:
+        _inherit(reading, slot, earlier, unnamed=bare)
+    if not reading.subject:
+        labels = (a.text for a, b in pairwise(slot.before) if b.key in (":", ",", "—", "-", "–"))
+        reading.subject = [PLACES[name] for name in labels if name in PLACES][:1]
+    return reading
+
+
+def _change(slot: _Slot, lead: Phrase) -> int:
+    """ "Rose 4%" and "a 4% fall" are changes; "rose to 4%" is a level."""
+    if after := direction(slot.after[:1]):
+        return after
+    said = [t.key for t in lead if t.key in v.PREPOSITIONS or t.key and is_content(t.text)]
+    if said and said[-1] in ("to", "from", "at"):
+        return 0
+    close = lead[-4:] if said[-1:] != ["by"] and not set(_keys(lead[-2:])) & {"of", "was"} else lead
+    if any(token.key in ("reach", "reaching", "hit") for token in lead[-2:]):
+        return 0
+    return direction([token for token in close if token.key not in ("higher", "lower")])
+
+
+def _keys(phrase: Phrase) -> list[str]:
+    return [token.key for token in phrase]
+
+
+def _is_baseline(slot: _Slot, earlier: list[Reading]) -> bool:
+    keys = slot.keys
+    if _EARLIER & set(_keys(slot.after)) and "year" in _keys(slot.after):
+        return True
+    if keys[-1:] == ["from"] and (earlier or direction(slot.before)):
+        return True
+    if not earlier:
+        return False
+    if slot.continues_list:
+        return earlier[-1].baseline
+    if keys == ["("]:
+        return earlier[-1].quantity.dimension == slot.figure.dimension
+    clause = keys[len(keys) - keys[::-1].index(",") :] if "," in keys else keys
+    return bool(v.BASELINES & set(clause)) or ("from" in clause[:2] and "of" in clause[-1:])
+
+
+def _inherit(reading: Reading, slot: _Slot, earlier: list[Reading], unnamed: bool) -> None:
+    """A figure without words of its own goes on about the one before it."""
+    previous = earlier[-1]
+    alike = (old for old in earlier[:-5:-1] if old.quantity.dimension == slot.figure.dimension)
+    model = next(alike, previous)
+    own = terms(reading.words) - {CHANGE}
+    counted = slot.figure.unit is None or (own and not reading.baseline)
+    if unnamed and not (own and counted and slot.keys[-1:] != ["to"]):
+        source = model if reading.baseline else previous
+        reading.words = source.words + reading.words
+        contrasts = reading.subject and reading.subject != source.subject
+        reading.baseline = reading.baseline and not contrasts
+        level = bool({"to", "from", "at"} & set(slot.keys[-1:])) and not v.BASELINES & set(
+            slot.keys
+        )
+        if not reading.change and not level:
+            same = source.quantity.dimension == slot.figure.dimension
+            if same or is_percentage(slot.figure) or "or" in slot.keys:
+                reading.change = source.change
+    if not reading.subject and (unnamed or not previous.part):
+        reading.subject, reading.part = previous.subject, previous.part
+
+
+def _date(slots: list[_Slot], readings: list[Reading], tokens: Phrase) -> None:
+    """Give each figure its own period, or else that of the statement that it is part of."""
+    for slot, reading in zip(slots, readings, strict=True):
+        after, before = _periods(slot.after, reading), _periods(slot.before, reading)
+        labelled = slot.keys[-1:] == [":"] and before
+        reading.period = before[-1] if labelled else next(iter(after or before[-1:]), None)
+        if reading.period and (years := [p for p in before + after if p.years[0]]):
+            reading.period = reading.period.within(years[-1])
+    stated = [reading.period for reading in readings if reading.period and not reading.baseline]
+    used = {reading.period for reading in readings}
+    spare = [p for p in _periods(tokens, None) if p not in used]
+    current = next(iter(stated or spare), None)
+    for slot, reading in zip(slots, readings, strict=True):
+        if not reading.baseline:
+            current = reading.period = reading.period or current
+        elif reading.period is None and current and "year" in _keys(slot.after):
+            reading.period = current.year_before()
+
+
+def _periods(phrase: Phrase, reading: Reading | None) -> list[Period]:
+    """The periods of a phrase, on the figure's own side of any comparison."""
+    own: list[Period] = []
+    compared: list[Period] = []
+    against = False
+    for at, token in enumerate(phrase):
+        if token.period:
+            marked = against or bool({"from", "since", "over"} & set(_keys(phrase[at - 1 : at])))
+            (compared if marked else own).append(token.period)
+        against = token.key in v.BASELINES or (against and token.key != "," and not token.period)
+    if reading and reading.baseline:
+        return compared or (own if not direction(phrase) else [])
+    return own
+
+
+def _share_out(slots: list[_Slot], readings: list[Reading], tokens: Phrase) -> None:
+    """Pair a list of figures with a list of periods, subjects or metrics of the same length."""
+    starts = [at for at, slot in enumerate(slots) if not (at and _listed(slots[at - 1], slot))]
+    for first, end in pairwise([*starts, len(slots)]):
+        group = readings[first:end]
+        if len(group) < 2:
+            continue
+        shared = group[-1].words if terms(group[-1].words) else group[0].words
+        for reading in group:
+            reading.words, reading.subject = shared, group[0].subject or group[-1].subject
+        lists = [run for run in _period_lists(tokens) if len(run) == len(group)]
+        if lists:
+            nearest = min(lists, key=lambda run: abs(run[0].start - group[0].quantity.start))
+            periods = [token.period for token in nearest if token.period]
+            for reading, period in zip(group, periods, strict=True):
+                reading.period = _like(period, periods)
+        elif not _name_each(group, slots[first].before):
+            _name_each(group, [t for t in tokens if t.start > group[-1].quantity.start])
+
+
+def _listed(previous: _Slot, slot: _Slot) -> bool:
+    same = previous.figure.dimension == slot.figure.dimension
+    return same and slot.continues_list and not previous.after
+
+
+def _like(period: Period, periods: list[Period]) -> Period:
+    """In "31 May 2019 and 2018", the second is 31 May too."""
+    shifted: Period | None = periods[0].within(periods[-1])
+    if period.label.isdecimal():
+        while shifted and shifted.years[-1] > period.years[-1]:
+            shifted = shifted.year_before()
+        if shifted and shifted.years[-1] == period.years[-1]:
+            return shifted
+    return period.within(periods[-1])
+
+
+def _period_lists(tokens: Phrase) -> list[Phrase]:
+    runs: list[Phrase] = [[]]
+    for token in tokens:
+        if token.period:
+            runs[-1].append(token)
+        elif runs[-1] and token.key not in _ADDS | {"in", "the", "for", "at"}:
+            runs.append([])
+    return runs
+
+
+def _name_each(group: list[Reading], phrase: Phrase) -> bool:
+    items: list[Phrase] = [[]]
+    for token in phrase:
+        if token.key in _ADDS:
+            items.append([])
+        else:
+            items[-1].append(token)
+    names = [split_subject(words(item)) for item in items if says_something(item)][-len(group) :]
+    if len(names) < len(group):
+        return False
+    by_subject = all(subject for subject, _ in names)
+    head = [word for word in names[-1][1] if is_content(word)][1:]
+    for reading, (subject, named) in zip(group, names, strict=True):
+        if by_subject:
+            reading.subject = subject
+            rest = [word for _, others in names for word in others]
+            if terms(rest):
+                reading.words = rest
+        else:
+            reading.words = named + head if len(terms(named)) == 1 else named
+    return True

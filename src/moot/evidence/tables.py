@@ -1,0 +1,112 @@
+"""What each cell of a table measures, by its row, its column and its caption."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from moot.evidence.citations import blank, find_citations
+from moot.evidence.findings import Reading
+from moot.evidence.layout import Table
+from moot.evidence.periods import Period, read_period, without_periods
+from moot.evidence.quantities import read_cell, read_header
+from moot.evidence.terms import CHANGE, is_content, split_subject, split_words, terms
+
+_SCALE = re.compile(
+    r"\((?:[^()]{0,30}(?:[$€£¥%]|000|illions?|thousands|\b(?:in|USD|EUR|GBP)\b)[^()]{0,40}|\w{1,3})\)"
+    r"|\b(?:thousands?|[mb]illions?|bn|dollars)\b|(?:US)?[$€£]\s?(?:['’]?000s?|[mk]\b|bn\b)?"
+    r"|\b(?:USD|EUR|GBP)\s?[mk]\b"
+)
+_ROLES = {
+    "source": "source|sources|citation|reference",
+    "unit": "unit|units|currency|scale",
+    "subject": "country|company|region|entity|subject|city|firm|market|state|organi[sz]ation",
+    "ignored": r"#|no\.?|id|.*[ _]id|code|rank|notes?|comments?|page|ref|zip|phone|index",
+}
+_GENERIC = terms(["result", "actual", "metric", "item", "indicator", "estimate", "key", "table"])
+
+
+@dataclass(frozen=True, slots=True)
+class _Label:
+    text: str
+    words: list[str]
+    subject: list[str]
+    period: Period | None
+
+
+def read_table(
+    table: Table, caption: str, notes: dict[str, str]
+) -> Iterator[tuple[str, list[Reading]]]:
+    """Each row as written, with a reading of each of its figures."""
+    rows = table.rows
+    heads: list[str] = []
+    if not any(_holds_figure(cell, notes) for cell in rows[0][1][1:]):
+        heads, rows = [cell.replace("_", " ") for cell in rows[0][1]], rows[1:]
+    width = max((len(cells) for _, cells in rows), default=0)
+    heads += [""] * (width - len(heads))
+    columns = [_label(head, notes) for head in heads]
+    roles = [_role(head) for head in heads]
+    title = _label(re.sub(r"^(?:Table|Figure) \d+", "", caption), notes)
+    title_sources = [citation.source for citation in find_citations(caption, notes)]
+    for text, cells in rows:
+        figures = [
+            at
+            for at, cell in enumerate(cells)
+            if not roles[at] and (at or len(cells) == 1 or heads[0]) and _holds_figure(cell, notes)
+        ]
+        by_role = {role: cell for role, cell in zip(roles, cells, strict=False) if role}
+        others = [cell for at, cell in enumerate(cells) if at not in figures and not roles[at]]
+        row = _label(" ; ".join(cell for cell in others if len(cell) < 100), notes)
+        owner = _label(by_role.get("subject", ""), notes)
+        readings = []
+        for at in figures:
+            citations = find_citations(cells[at], notes) + find_citations(heads[at], notes)
+            citations += find_citations(" ; ".join(others), notes)
+            labels = by_role.get("unit", ""), row.text, heads[at], heads[0], caption
+            figure = _figure(cells[at], notes)
+            quantity = read_cell(figure, read_header(*labels))
+            if quantity is None:
+                continue
+            column = columns[at]
+            words = row.words + column.words
+            subject = owner.subject + owner.words + row.subject + column.subject
+            if not terms(words) - {CHANGE}:
+                words = (title.words if terms(title.words) else columns[0].words) + words
+            sources = [by_role.get("source"), *(c.source for c in citations), *title_sources]
+            periods = [column.period, row.period, title.period, *(c.period for c in citations)]
+            periods.append(read_period(by_role.get("source", "")))
+            dated = [period for period in periods if period]
+            readings.append(
+                Reading(
+                    quantity,
+                    words,
+                    [word for word in subject if is_content(word) or len(word) < 2]
+                    or title.subject,
+                    dated[0].within(dated[1] if dated[1:] else None) if dated else None,
+                    next(filter(None, sources), None),
+                    change=int(bool(re.search(r"(?i)\bchange\b|\byoy\b", heads[at]))),
+                )
+            )
+        yield text, readings
+
+
+def _figure(cell: str, notes: dict[str, str]) -> str:
+    return blank(cell, find_citations(cell, notes)).strip(" *_")
+
+
+def _holds_figure(cell: str, notes: dict[str, str]) -> bool:
+    figure = _figure(cell, notes)
+    if not without_periods(figure).strip() or re.search(r"['’($€£]000", figure):
+        return False
+    return read_cell(figure) is not None and len(re.findall(r"[^\W\d]{3,}", figure)) < 3
+
+
+def _role(head: str) -> str | None:
+    name = head.strip(" *_").lower()
+    return next((role for role, names in _ROLES.items() if re.fullmatch(names, name)), None)
+
+
+def _label(text: str, notes: dict[str, str]) -> _Label:
+    text = blank(text, find_citations(text, notes))
+    subject, words = split_subject(split_words(_SCALE.sub(" ", without_periods(text))))
+    words = [w for w in words if not terms([w]) & _GENERIC]
+    return _Label(text, words, subject, read_period(text))

@@ -1,0 +1,114 @@
+"""Words into the terms that metrics and subjects are matched by."""
+
+import re
+from collections.abc import Iterable
+from functools import cache, lru_cache
+
+import snowballstemmer
+
+from moot.evidence import vocabulary as v
+from moot.evidence.places import PLACE, PLACES
+
+Terms = frozenset[str]
+
+CHANGE = "growth"
+EMPTY: Terms = frozenset()
+WORD = rf"(?=[A-Ze])(?:{PLACE})(?:['’]s?(?!\w))?|\w++(?:&\w++)?(?:['’]s?(?!\w))?"
+
+_WORD = re.compile(WORD)
+_POSSESSIVE = re.compile(r"['’]s?$")
+_COMPANY = frozenset(
+    "inc corp corporation ltd limited plc llc co gmbh ag sa nv holdings".split(),
+)
+_SILENT = (
+    v.FILLER | v.LINKS | v.HAVE | v.PREPOSITIONS | v.BREAKS | v.BASELINES | v.RISES | v.FALLS
+) | _COMPANY
+_LONGEST_PHRASE = 4
+
+
+@lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    # A stemmer keeps state, so threads cannot share one.
+    return str(snowballstemmer.stemmer("english").stemWord(word))
+
+
+@cache
+def _phrases() -> dict[tuple[str, ...], list[str]]:
+    return {
+        tuple(map(stem, phrase.split())): [stem(word) for word in term.split()]
+        for term, phrases in v.SYNONYMS.items()
+        for phrase in phrases.split(", ")
+    }
+
+
+def split_words(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def bare(word: str) -> str:
+    return _POSSESSIVE.sub("", word)
+
+
+def is_content(word: str) -> bool:
+    return word in PLACES or bare(word).lower() not in _SILENT
+
+
+def is_company(word: str) -> bool:
+    return bare(word).lower() in _COMPANY
+
+
+def terms(words: Iterable[str]) -> Terms:
+    """Stems without filler, with each synonym and each name of a place in its one form."""
+    names = [bare(word) for word in words]
+    stems = [stem(name.lower()) for name in names]
+    found: set[str] = set()
+    at = 0
+    while at < len(names):
+        for length in range(min(_LONGEST_PHRASE, len(names) - at), 0, -1):
+            meaning = _phrases().get(tuple(stems[at : at + length]))
+            if meaning is not None and names[at].lower() != "employment":
+                found.update(meaning)
+                break
+        else:
+            if names[at] in PLACES:
+                found.add(PLACES[names[at]])
+            elif is_content(names[at]) or (names[at].isupper() and 0 < at and len(names[at]) < 3):
+                found.add(stems[at])
+        at += length
+    if found & {"staff", "popul"}:
+        found.discard("person")
+    return frozenset(found)
+
+
+def split_subject(words: list[str]) -> tuple[list[str], list[str]]:
+    """A phrase's subject, and the rest: places, owners, companies, and names after "in"."""
+    taken: set[int] = set()
+    for at, word in enumerate(words):
+        name = bare(word)
+        if name in PLACES:
+            taken.add(at)
+        elif name != word or (at and is_company(word)):
+            taken.add(at)
+            before = at - 1
+            while before >= 0 and words[before][0].isupper() and is_content(words[before]):
+                taken.add(before)
+                before -= 1
+        elif at and word.istitle() and is_content(word):
+            if words[at - 1].lower() in ("in", "at", "for") or at - 1 in taken:
+                if bare(words[at - 1]) == words[at - 1] and words[at - 1] not in PLACES:
+                    taken.add(at)
+    subject = [bare(words[at]) for at in sorted(taken)]
+    rest = [word for at, word in enumerate(words) if at not in taken]
+    return [PLACES.get(name, name) for name in subject if is_content(name) or len(name) < 2], rest
+
+
+def label(words: list[str]) -> str:
+    """A metric as people read it: its own words, without those that lead in or trail off."""
+    kept = [
+        word if word.isupper() else word.lower()
+        for word in words
+        if is_content(word) or word.lower() in ("of", "per", "and", "rate", "employs", "employed")
+    ]
+    text = " ".join(kept).replace("employs", "staff").replace("staff people", "staff")
+    text = " ".join(dict.fromkeys(text.split()))
+    return re.sub(r"^(?:(?:of|and|per) )+|(?: (?:of|and|per))+$|^(?:of|and|per)$", "", text)

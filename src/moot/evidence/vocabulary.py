@@ -1,0 +1,123 @@
+"""The English that claims are read with: synonyms, verbs, and words that carry no meaning."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Each term, and the phrases that mean it. The longest phrase wins, and words match by their stem.
+SYNONYMS = {
+    "revenue": "sales, turnover, net sales, net revenue, sales revenue, top line, takings",
+    "staff": "employees, headcount, head count, workforce, workers, personnel, staff members, "
+    "staffing, employ, people employed, ftes",
+    "staff attrition": "staff turnover, employee turnover, attrition, employee attrition",
+    "unemployment": "jobless, joblessness, unemployed, out of work",
+    "profit": "earnings, net income, net profit, net earnings, bottom line, profit after tax, "
+    "after tax profit",
+    "operating profit": "operating income, income from operations, ebit, profit from operations",
+    "pretax profit": "profit before tax, pre tax profit, income before taxes, pre tax income",
+    "loss": "net loss",
+    "gross margin": "gross profit margin",
+    "net margin": "net profit margin, net income margin",
+    "operating margin": "operating profit margin, ebit margin",
+    "gdp": "gross domestic product, economy, economic output",
+    "gdp growth": "economic growth",
+    "inflation": "cpi, cpi inflation, consumer price inflation, price inflation, "
+    "headline inflation",
+    "cost": "expenses, expenditure, spending, spend, spent, outlays",
+    "capital cost": "capex",
+    "operating cost": "opex",
+    "cost revenue": "cost of goods sold, cogs",
+    "research development": "r&d",
+    "profit share": "eps",
+    "population": "inhabitants, residents",
+    "customer": "clients",
+    "churn": "customer churn",
+    "debt": "borrowings, indebtedness",
+    "salary": "wages",
+    "average": "mean, avg",
+    "market cap": "market capitalisation, market capitalization, market value",
+    "store": "shops, outlets",
+    "death": "fatalities, died, killed, death toll, dead",
+    "buy": "bought, purchase, acquire, acquisition",
+    "repurchase": "buyback, bought back, buy back",
+    "pay": "paid, payment",
+    "sell": "sold",
+    "length": "long, distance",
+    "height": "tall",
+    "weight": "weigh",
+    "labour": "labor",
+    "production": "output, produce",
+    "person": "people",
+    "capita": "per person, per head",
+    "youth": "young people",
+    "policy interest": "policy rate, benchmark rate, base rate, benchmark interest rate",
+    "": "year on year, year over year, yoy, per cent, of the labour force, of the labor force, "
+    "in addition, as a result, full year, in value, as a whole, on record, so far, year end",
+}
+
+RISES = _words("""
+    rise rises rose risen rising increase increases increased increasing grow grows grew grown
+    growing climb climbs climbed climbing jump jumps jumped surge surges surged soar soars soared
+    gained expand expands expanded up higher advanced improved improving improvement raised
+    rebounded rallied boosted lifted leapt widened accelerated strengthened uptick
+""")
+FALLS = _words("""
+    fall falls fell fallen falling decrease decreases decreased decreasing decline declines declined
+    declining drop drops dropped dropping shrink shrinks shrank shrunk contracted contraction down
+    lower slid slipped slump slumped plunge plunged plummeted tumbled dip dipped sank eased reduced
+    reduction cut lowered narrowed slowed weakened
+""")
+LINKS = _words("""
+    is are was were be been being stood stands stand reach reached reaches reaching hit hits
+    totalled totaled totalling totaling totals amounted amounts amounting came comes come remained
+    remains remain stayed equals equalled equaled ran runs running averaged averaging measured
+    measures ended finished closed sits sat lies became will would should could may might can
+    expected projected estimated changed moved edged ticked went ranged ranges ranging peaked
+""")
+HAVE = _words("""
+    has have had having reported reports posted posts recorded generated generates earned made makes
+    achieved delivered booked saw sees recognized recognised incurred held holds showed shows logged
+    registered brought announced operates operated owns maintains counts counted serves served
+    contains boasts took puts put carries carried employs employed got
+""")
+PREPOSITIONS = _words("of in for per among at on from to by with across into under within as")
+BASELINES = _words("compared versus vs against than comparison")
+
+# Words that end one statement and begin another.
+BREAKS = _words("""
+    while whereas but although though which who whose where when because due driven reflecting owing
+    thanks despite after amid following attributable offset including includes included however
+    that whilst resulting primarily mainly largely partially partly so if said says
+""")
+
+FILLER = _words("""
+    a an the and or our we us its it their they this these those there his her he she i you your
+    my them then also both each such some about around approximately approx roughly nearly almost
+    just only still now currently current already again further another over above below more less
+    least most total overall aggregate combined amount number figure figures level rate rates value
+    company companies group firm business organisation organization country nation national
+    year years fiscal financial period periods quarter month annual annually yearly during through
+    throughout between since until end last prior previous earlier ago before same time today
+    respectively respective related relating relates do does did not no s out off back new
+    sharply slightly strongly steadily significantly modestly marginally substantially strong
+    steady stable flat unchanged record solid healthy modest sharp slight impressive robust
+    meanwhile additionally moreover furthermore separately notably finally consequently therefore
+    worth said says stated found find finds indicates indicate suggest suggests analysis data
+    official officially latest exactly precisely representing represented represents represent
+    accounted accounts work works working worked percent percentage usd eur gbp source note
+    compares corresponding comparable-period preceding well very here what instead indeed
+""")
+
+# A number after one of these names something: "Table 3" is no quantity.
+LABELS = _words("""
+    table figure fig chart note notes page pages p pp section chapter appendix annex item step phase
+    version v no number exhibit article clause rule form level tier grade room floor route flight
+    model id invoice order ticket ref reference part schedule topic asc asu ifrs ias iso sab q
+""") - {"number", "route", "level", "notes", "pages"}
+
+# A word that makes a different metric of the one that it qualifies.
+QUALIFIERS = _words("""
+    gross net operating adjusted underlying core real nominal youth female male cost margin average
+    median deferred foreign domestic federal state basic diluted minimum maximum organic non pretax
+""")
