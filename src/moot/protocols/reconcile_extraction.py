@@ -10,7 +10,7 @@ from moot.inputs.document import Document
 from moot.models.panel import Answer, Panel
 from moot.models.prompt import Form, Prompt, fence, read_text, strict_object
 from moot.protocols.prompts import DATA_RULE
-from moot.records.text import plural
+from moot.records.text import one_line, plural
 
 VERSION = 1
 
@@ -21,21 +21,17 @@ not figures. {DATA_RULE}
 
 Reply with one JSON object: `reasoning`, one short sentence, and `claims`, each with:
 - text: the sentence or table row that holds the figure, copied exactly.
-- value: the figure as a number in full: 12% is 12, and $2.5bn is 2500000000.
-- unit: such as %, USD or km, or null.
+- value: the figure as written, with its unit and scale, such as "12%" or "$2.5 billion".
 - metric: what is measured, in a few plain words, such as "revenue".
 - subject: whose figure it is, or null.
-- period: such as "Q1 2024", or null.
-- source: the source that the report cites for it, or null."""
+- period: such as "Q1 2024", or null."""
 _OPTIONAL = {"type": ["string", "null"]}
 _CLAIM = {
     "text": {"type": "string"},
-    "value": {"type": "number"},
-    "unit": _OPTIONAL,
+    "value": {"type": "string"},
     "metric": {"type": "string"},
     "subject": _OPTIONAL,
     "period": _OPTIONAL,
-    "source": _OPTIONAL,
 }
 
 
@@ -66,6 +62,24 @@ async def extract(reports: Sequence[Document], panel: Panel) -> tuple[list[list[
         if count
     )
     return findings, all(isinstance(reply, Answer) for reply in replies)
+
+
+def _quoted(said: dict[str, str], part: str, report: Document, page: int | None) -> Finding | None:
+    """Line breaks may differ, but a quotation may not start or end inside a word or number."""
+    words = r"\s+".join(map(re.escape, said["text"].split()))
+    found = re.search(rf"(?<!\w)(?<!\d[.,]){words}(?!\w|(?<=\d)[.,]\d|(?<=\d[.,])\d)", part)
+    if not words or not found:
+        return None
+    return stated_claim(
+        one_line(found[0]),
+        metric=said["metric"],
+        subject=said["subject"],
+        period=said["period"],
+        figure=said["value"],
+        agent=report.author,
+        file=report.file,
+        page=page,
+    )
 
 
 def _parts(text: str) -> Iterator[str]:
