@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from moot.evidence.claims import stated_claim
 from moot.evidence.findings import Finding
 from moot.inputs.document import Document
 from moot.models.panel import Answer, Panel
@@ -26,7 +27,7 @@ Reply with one JSON object: `reasoning`, one short sentence, and `claims`, each 
 - subject: whose figure it is, or null.
 - period: such as "Q1 2024", or null."""
 _OPTIONAL = {"type": ["string", "null"]}
-_CLAIM = {
+_CLAIM: dict[str, dict[str, Any]] = {
     "text": {"type": "string"},
     "value": {"type": "string"},
     "metric": {"type": "string"},
