@@ -7,7 +7,8 @@ from moot.records.analyze import Passage
 
 TEXTS = [
     "Revenue was $100\nmillion in 2024, up 8%. The route is 16 km. It has over 1,000 staff.",
-    "# Routes\nIn thousands of dollars.\n\n| Route | Profit | Staff | On time |\n|---|---|---|---|\n"
+    "# Routes\nIn thousands of dollars.\n\n"
+    "| Route | Profit | Staff | On time |\n|---|---|---|---|\n"
     "| Loop | 9,800 | 42 | 94% |\n| Night | (900) | 17 | 71% |",
     'site,sales,margin_pct\nNorth,"4,500",31\nSouth,700,12',
     "Results (in millions of euros)\nSales 412 398\nCosts 77 81",
@@ -29,6 +30,7 @@ def problems(text, listed=()):
     [
         "Revenue was $98 million [1].",
         "Revenue was USD 0.102bn in Q4 2024. [1] Profit was $9.8m. [2]",
+        "For two reasons, revenue rose by 8% in Jan. 2024 [1].",
         "The route is about 10 miles [1].",
         "1. Growth was 8% [1], short of 15%.",
         "The Loop has 42 staff and ran 94% on time [2].",
@@ -54,6 +56,7 @@ def test_a_figure_in_its_passage_is_verified(text):
         ("Revenue was €100 million [1].", "not_in_passage"),
         ("Revenue was $100 million [2].", "not_in_passage"),
         ("Revenue was over $5 million [1].", "not_in_passage"),
+        ("Revenue fell by 8% [1].", "not_in_passage"),
         ("It has 5,000 staff [1].", "not_in_passage"),
         ("The route is 16 miles [1].", "not_in_passage"),
         ("The Loop made $9,800 [2].", "not_in_passage"),

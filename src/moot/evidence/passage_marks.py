@@ -14,12 +14,13 @@ _NUMBERED = re.compile(
     re.IGNORECASE,
 )
 _NAMED = re.compile(r"[\[(](?:source: ?)?([^\[\]()\n]{1,200}?)(?:,? p(?:age|\.) ?\d+)?[\])]", re.I)
-_MARK = re.compile(r"\[(\d{1,4})\]")
+_MARK = re.compile(r"\[(\d{1,3})\]")
 _ITEM = re.compile(r"^\s*\(?\d{1,2}[.)](?=\s|$)")
-_RUN = re.compile(r"\[\d{1,4}\](?:(?:,? ?| and )\[\d{1,4}\])*")
+_RUN = re.compile(r"\[\d{1,3}\](?:(?:,? ?| and )\[\d{1,3}\])*")
 # A citation just after a full stop belongs to the sentence that has ended.
 _END = re.compile(
-    rf"(?<!\b[A-Z])(?<!\bvs)(?<!\bapprox)[.!?。](?: ?{_RUN.pattern}\.?)?(?=\s+[^a-z\s\[]|\s*$)|\n|$"
+    r"(?<!\b[A-Z])(?<!\bvs)(?<!\bapprox)(?<!\b(?:Jan|Feb|Mar|Apr|Aug|Sep|Oct|Nov|Dec))(?<!\bSept)"
+    rf"[.!?。](?: ?{_RUN.pattern}\.?)?(?=\s+[^a-z\s\[]|\s*$)|\n|$"
 )
 
 

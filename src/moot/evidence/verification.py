@@ -8,6 +8,7 @@ from decimal import Decimal
 from moot.evidence.passage_figures import figures_in
 from moot.evidence.passage_marks import Citation, blanked, citations, marks, sentences, tidy
 from moot.evidence.quantities import Quantity, difference, find_quantities
+from moot.evidence.vocabulary import FALLS, RISES
 from moot.records.analyze import MARK, Passage, Problem
 
 TOLERANCE = Decimal("0.02")
@@ -57,7 +58,8 @@ class Verifier:
             cited = _cited_for(figure, runs, figures[0])
             problem: Problem | None = None
             if not any(self._holds(number, figure, sentence) for number in cited):
-                if any(_within(figure, asked, Decimal(0)) for asked in self._asked):
+                asked = any(_within(figure, given, Decimal(0)) for given in self._asked)
+                if asked or _is_wording(figure):
                     continue
                 known = any(number in self._figures for number in cited)
                 problem = "not_in_passage" if known else "no_such_passage" if cited else "uncited"
@@ -73,6 +75,8 @@ class Verifier:
     def _holds(self, number: int, figure: Quantity, sentence: str) -> bool:
         for stated in self._figures.get(number, ()):
             source = stated.quantity
+            if _direction(figure, sentence) * _direction(source, stated.context) < 0:
+                continue
             if stated.may_be_in(figure.unit):
                 source = replace(source, unit=figure.unit, dimension=figure.dimension)
             if _within(figure, source, TOLERANCE):
@@ -90,6 +94,19 @@ def marked(text: str, checks: Sequence[Check]) -> str:
     """The text with a mark after each unverified figure."""
     cuts = [0, *(check.end for check in checks if check.problem)]
     return f" {MARK}".join(text[a:b] for a, b in zip(cuts, [*cuts[1:], len(text)], strict=True))
+
+
+def _is_wording(figure: Quantity) -> bool:
+    """As in "two reasons" or "a third route"."""
+    return figure.unit is None and figure.value <= 10 and not any(map(str.isdigit, figure.text))
+
+
+def _direction(figure: Quantity, sentence: str) -> int:
+    """1 for "rose by 4%", -1 for "fell 4%", and otherwise 0."""
+    before = [word for word in sentence[: figure.start].lower().split()[-2:] if word != "by"]
+    if not before or not sentence.startswith(figure.text, figure.start):
+        return 0
+    return (before[-1] in RISES) - (before[-1] in FALLS)
 
 
 def _cited_for(figure: Quantity, runs: Sequence[Citation], first: Quantity) -> list[int]:

@@ -41,7 +41,7 @@ def _written_form(name: str) -> Form[Written]:
     def parse(fields: dict[str, Any]) -> Written:
         if not (text := "\n".join(read_texts(fields[name]))):
             raise ValueError(f"its {name} is empty")
-        listed = re.findall(r"(?<![\d.])\d{1,4}(?!\d)", read_text(fields.get("citations")))
+        listed = re.findall(r"(?<![\d.])\d{1,3}(?!\d)", read_text(fields.get("citations")))
         return Written(text, sorted(set(map(int, listed))))
 
     return Form(
