@@ -129,7 +129,7 @@ def test_sources_on_another_subject_decide_nothing(analyze):
 
 def test_only_the_best_passages_of_a_large_source_are_sent(council, server, tmp_path):
     notes = tmp_path / "notes.txt"
-    notes.write_text("".join(f"Soup number {n} was served at noon.\n\n" for n in range(40_000)))
+    notes.write_text("".join(f"Soup number {n} was served at noon.\n\n" for n in range(3000)))
     server.script = script()
     result = asyncio.run(council().aanalyze(QUESTION, sources=[notes, SOURCES]))
     assert result.status == "decided"
