@@ -76,6 +76,17 @@ It weighs 25 pounds => 25 lb
 It cost 25 pounds => 25 GBP
 In 2019 $5m was spent => 5000000 USD
 2000 employees => 2000
+Headcount was 1950. => 1950
+The best year was 2019. =>
+fell from 10 to 2 million => 10000000; 2000000
+_12%_ of $5 million¹ and 400² => 12 %; 5000000 USD; 400
+us $ 1 , 200 , or 3 . 5 % => 1200 USD; 3.5 %
+5 ± 1 km => 4..6 km
+5 Mio. EUR => 5000000 EUR
+3 second-hand cars => 3
+Level 3 assets at price level 105.3 => 105.3
+in US $000's =>
+a 30\u2010minute wait => 30 minutes
 On March 31, 2019, 300 staff left => 300
 See Note 5, 12% is owed => 12 %
 """
@@ -113,6 +124,8 @@ def test_labels_are_not_quantities(text):
         ("1.25", ["Earnings per share", "$ in millions"], "1.25 USD"),
         ("16", ["Length (km)"], "16 km"),
         ("3", ["Output (million tonnes)"], "3000000 tonnes"),
+        ("1 234", ["Shares (m)"], "1234000000"),
+        ("7", ["weight_kg"], "7 kg"),
         ("12 (1)", ["Year"], "12"),
         ("2019", ["Year"], None),
         ("—", ["$m"], None),

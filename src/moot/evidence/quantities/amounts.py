@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
+from moot.evidence.quantities import cues
 from moot.evidence.quantities.labels import YEAR
 from moot.evidence.quantities.numerals import (
     LETTER_SCALES,
@@ -22,7 +23,9 @@ _CURRENCY = re.compile(
 _OPENER = re.compile(r"(?:\( ?|[-−–])\Z")
 _MINUS = re.compile(r"(?:(?<![\w%)\0–-])[-–]|− ?|\b(?:minus|negative) )\Z", re.IGNORECASE)
 _CLOSER = re.compile(r" ?\)")
-_SCALE = re.compile(rf"{GAP}(?:-{GAP})?([A-Za-z]{{1,9}})(?![^\W_]|/[sh]\b)")
+_SCALE = re.compile(
+    rf"{GAP}(?:-{GAP})?([A-Za-z]{{1,9}})(?![^\W_]|/[sh]\b)(?:(?<=Mio)\.(?= EUR| €))?"
+)
 _SCALED_CODE = re.compile(r"([kKTmMbB])([A-Za-z]{3})")
 _PRICED_RANGE = re.compile(rf"(?:{_SIGN}|\b[A-Z]{{3}}) ?[0-9][0-9.,]*(?: ?[-–] ?| to | and )\Z")
 _CENTS = re.compile(r" (?:and )?")
@@ -30,24 +33,6 @@ _STOP = re.compile(r"[.!?](?:\s|\Z)")
 _NUMBER_NEXT = re.compile(r" ?\(?[0-9]")
 _GLUED_AFTER = re.compile(r"\w|-[A-Z]\b|[/:@^][0-9]")
 _GLUED_BEFORE = re.compile(r"(?:\w|[0-9][/:^]|\0[-/.]|[A-Za-z][-/.])\Z")
-_THINGS = re.compile(
-    r"\+? (?:new |active |more )?(?:people|staff|employees|workers|users|customers|units|shares"
-    r"|jobs|homes|stores|members|students|patients|vehicles|cases|visitors|households)\b"
-)
-_NOUN = re.compile(r" (?:[a-z]+ )??(?!(?:was|has|is|as|its|this|across|plus)\b)[a-z]{2,20}s\b")
-_DATED = re.compile(r"\b(?:in|for|since|during|until|the|our|year|constant)\s\Z", re.IGNORECASE)
-_SIZES = re.compile(
-    r"\b(?:long(?!-)|length|wide|width|tall|height|deep|depth|distance|altitude|elevation|thick"
-    r"|away|radius|diameter|sea level|high(?=[.,]|$))\b",
-    re.IGNORECASE,
-)
-_BUSINESS = re.compile(
-    r"\b(?:revenue|profit|sale|income|cost|loss|losse|debt|budget|turnover|ebitda|price|fee|paid"
-    r"|pay|worth|earning|spen[dt]|cash|fund|population|user|customer|subscriber|visitor|export"
-    r"|import|passenger|share|download|unit|total|salary|fine|fined|asset|capex)s?\b",
-    re.IGNORECASE,
-)
-_WEIGHT = re.compile(r"\bweigh|pounds? of\b", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -102,7 +87,13 @@ def counts_nothing(text: str, amount: Amount) -> bool:
         return False
     written = text[amount.start : amount.end]
     if YEAR.fullmatch(written.lstrip("-–")):
-        return not _THINGS.match(text, amount.end) or bool(before(_DATED, text, amount.start))
+        if before(cues.COUNTED, text, amount.start, 16) and not before(
+            cues.WHEN, text, amount.start, 24
+        ):
+            return False
+        return not cues.THINGS.match(text, amount.end) or bool(
+            before(cues.DATED, text, amount.start)
+        )
     if len(written) <= 2 and written.isdigit() and text.startswith(")", amount.end):
         return text[amount.start - 1 : amount.start] == "("
     return written.lower() == "one" or bool(re.fullmatch(r"0[0-9]+", written))
@@ -181,6 +172,8 @@ def _is_other_word(text: str, written: str, unit: Unit, end: int) -> bool:
     spelling = written.strip()
     if currency(spelling) and _NUMBER_NEXT.match(text, end):
         return written != spelling
+    if spelling == "second":
+        return text.startswith("-", end)
     if unit.name == "times":
         return len(spelling) == 1 and bool(_NUMBER_NEXT.match(text, end))
     return (
@@ -190,7 +183,9 @@ def _is_other_word(text: str, written: str, unit: Unit, end: int) -> bool:
 
 def _is_money(text: str, amount: Amount) -> bool:
     nearby = text[max(0, amount.start - 50) : amount.end + 30]
-    return not _WEIGHT.search(nearby) and (amount.scale > 1 or bool(_BUSINESS.search(nearby)))
+    return not cues.WEIGHT.search(nearby) and (
+        amount.scale > 1 or bool(cues.BUSINESS.search(nearby))
+    )
 
 
 def _read_scale(text: str, amount: Amount, *, priced: bool) -> None:
@@ -218,21 +213,24 @@ def _is_scale(text: str, amount: Amount, word: re.Match[str], priced: bool) -> b
         return True
     if letter != "m":
         return glued and letter in ("k", "K", "B")
-    if (unit and unit[0].name != "times") or _THINGS.match(text, word.end()):
+    if (unit and unit[0].name != "times") or cues.THINGS.match(text, word.end()):
         return read_unit(text, amount.end) == (UNITS["m"], word.end())
-    if _SIZES.search(text, max(0, amount.start - 40), word.end() + 20):
+    if cues.SIZES.search(text, max(0, amount.start - 40), word.end() + 20):
         return False
     return bool(
-        before(_BUSINESS, text, amount.start, 60) or (glued and _NOUN.match(text, word.end()))
+        before(cues.BUSINESS, text, amount.start, 60)
+        or (glued and cues.NOUN.match(text, word.end()))
     )
 
 
 def _dates_its_unit(text: str, at: int, amount: Amount) -> bool:
-    """ "In 2019 dollars", "the 2019 year" and the column "2019 $m" hold years."""
+    """True of "in 2019 dollars", "the 2019 year" and the column "2019 $m"."""
     if amount.unit is None or amount.scale > 1:
         return False
     written = text[at + 4 : amount.end].lower()
-    return written in ("s", " year", " second", " $", " £", " %") or bool(before(_DATED, text, at))
+    return written in ("s", " year", " second", " $", " £", " %") or bool(
+        before(cues.DATED, text, at)
+    )
 
 
 def _is_identifier(text: str, amount: Amount) -> bool:
@@ -244,7 +242,7 @@ def _is_identifier(text: str, amount: Amount) -> bool:
 
 
 def _groups_by_dots(digits: str, amount: Amount) -> bool:
-    """ "2.400 €" and "€2.400" are thousands, where "€1.459" is a price."""
+    """True of "2.400 €" and "€2.400", but not of a price such as "€1.459"."""
     if amount.unit is not UNITS["EUR"] or amount.scale > 1:
         return False
     grouped = re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", digits)

@@ -18,6 +18,7 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 
 _DASH = re.compile(r"[^\S\n]?[-–—~][^\S\n]?")
+_GIVE_OR_TAKE = re.compile(r" ?(?:±|\+/-) ?")
 _TO = _words(r" (?:to|through) |-to-")
 _AND = _words(" and ")
 _BETWEEN = _words(r"\bbetween (?:about |approximately |roughly )?\Z")
@@ -45,6 +46,7 @@ _FOOTNOTE = re.compile(r"(?<=[\d%)])\s?(?:\*{1,3}|[†‡¹²³]|\([a-z1-9]\)|\[
 _CELL_LOSS = re.compile(r"([^\d(]{0,5})\(([^()]{1,40})\)([^\d(]{0,12})")
 _CELL_PADDING = re.compile(r"[\s~≈+*_.]*(?:(?:about|approx\.?|approximately|c\.|ca\.)\s*)?", re.I)
 _CELL_TAIL = re.compile(r"[\s*_.]*(?:\([^()]*\)|\[[^\[\]]*\]|[a-z /]{1,30})?")
+_CELL_GROUP = re.compile(r"(?<=\d) (?=\d{3}\b)")
 _LONGEST_CELL = 200
 _EXACT = Context(prec=60)
 
@@ -62,7 +64,7 @@ def read_cell(cell: str, header: Header | None = None) -> Quantity | None:
     """
     if len(cell) > _LONGEST_CELL:
         return None
-    text = _FOOTNOTE.sub("", cell.rstrip())
+    text = _CELL_GROUP.sub("\N{NO-BREAK SPACE}", _FOOTNOTE.sub("", cell.rstrip()))
     if loss := _CELL_LOSS.fullmatch(text):
         text = f"{loss[1]} {loss[2]} {loss[3]}"
     if header and YEAR.fullmatch(text.strip()):
@@ -140,6 +142,8 @@ def _is_range(text: str, left: Amount, right: Amount) -> bool:
     if right.start - left.end > 9:
         return False
     join = text[left.end : right.start]
+    if _GIVE_OR_TAKE.fullmatch(join):
+        return _spread(left, right)
     worded = bool(_TO.fullmatch(join))
     between = bool(_AND.fullmatch(join) and before(_BETWEEN, text, left.start, 25))
     if not (worded or between or _DASH.fullmatch(join)) or not _pair_up(text, left, right):
@@ -147,7 +151,8 @@ def _is_range(text: str, left: Amount, right: Amount) -> bool:
     scale = left.scale
     if scale == 1 and (left.unit is None or left.priced):
         # "$1 to $2 million" shares its scale, but "$900,000 to $2 million" does not.
-        scale = right.scale if abs(left.number) < min(abs(right.number) * 4, 1000) else 1
+        size = abs(left.number)
+        scale = right.scale if size < 1000 and size < abs(right.number) * 20 else 1
     stays = worded and not before(_RANGING, text, left.start, 60)
     moves = stays and before(_FROM, text, left.start, 25)
     if not moves and left.number * scale >= right.value:
@@ -161,6 +166,17 @@ def _is_range(text: str, left: Amount, right: Amount) -> bool:
     if moves:
         return False
     right.unit = left.unit
+    return True
+
+
+def _spread(middle: Amount, margin: Amount) -> bool:
+    """Turn "5 ± 1 km" into the two ends of a range."""
+    if middle.unit and margin.unit and middle.unit is not margin.unit:
+        return False
+    value = middle.number * (margin.scale if middle.is_bare else middle.scale)
+    middle.number, margin.number = value - abs(margin.value), value + abs(margin.value)
+    middle.scale = margin.scale = 1
+    middle.unit = margin.unit = middle.unit or margin.unit
     return True
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from moot.evidence.quantities import cues
 from moot.evidence.quantities.numerals import LETTER_SCALES, SCALES, SHORT_SCALES
 from moot.evidence.quantities.units import Unit, currency, read_unit
 
@@ -12,9 +13,10 @@ _PER_SHARE = re.compile(r"\bper[ -](?:\w+ ){0,2}share\b|\bEPS\b", re.IGNORECASE)
 _FIGURE = re.compile(r"[$€£]?\b(?!000)\d[\d.,]*(?: ?(?:%|[mb]illion|thousand|bn\b|m\b))?")
 _THOUSANDS = re.compile(r"(?<![\d,.])000['’]?s?\b")
 _WORD = re.compile(r"[A-Za-z]{0,3}[^\w\s(),.'’/:;-]|[^\W\d_]+")
-_UNIT_PLACE = re.compile(r"[(\[,]|\b(?:in|of)\b|^", re.IGNORECASE)
+_UNIT_PLACE = re.compile(r"[(\[,]|(?<=[a-z])_|\b(?:in|of)\b|^", re.IGNORECASE)
 _UNIT_END = re.compile(r"\s*(?:[)\],]|$)")
 _PERCENT = re.compile(r"%(?! ?p)|\bper ?cent(?:age)?\b(?! point)", re.IGNORECASE)
+_SCALE_WORD = re.compile("|".join(rf"\b{word}s?\b" for word in SCALES), re.IGNORECASE)
 _SCALES = SCALES | SHORT_SCALES
 
 
@@ -55,13 +57,16 @@ def _read_label(text: str) -> tuple[int, Unit | None]:
             money = its_money if money is None or money.name == "USD" else money
         elif len(word) > 3 and (fused := _fused(word)):
             scale, money = fused
-        elif name in LETTER_SCALES and money:
+        elif name in LETTER_SCALES and (
+            money or (name in ("k", "m") and cues.BUSINESS.search(text))
+        ):
             scale = LETTER_SCALES[name]
         else:
             scale = _SCALES.get(name.removesuffix("s"), scale)
     if _PERCENT.search(text) and not (money and scale > 1):
         return 1, _named_unit("%")
-    return scale, money or _named_unit(re.sub("|".join(f"{s}s?" for s in SCALES), "", text))
+    unit = money or _named_unit(_SCALE_WORD.sub("", text))
+    return scale, None if unit and unit.name == "m" and scale > 1 else unit
 
 
 def _fused(word: str) -> tuple[int, Unit] | None:

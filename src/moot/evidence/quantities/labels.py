@@ -11,10 +11,12 @@ _YEAR = r"(?:19|20)\d\d"
 _NO_MEASURE = r"(?![.,]?\d|\s?(?:%|€|per\s?cent|(?:thousand|[mb]illion|bn|m|k|km|kg|days|years)\b))"
 _REFERENCE = (
     r"(?:(?:section|note|footnote|page|table|figure|chapter|item|exhibit|appendix|annex|article"
-    r"|paragraph|clause|rule|step|phase|tier|level|scope|topic|subtopic|version|slide)s?"
-    r"|part|form|schedule|regulation|stage|grade|class|series|category|question|option|room|suite"
-    r"|flight|route|ticket|invoice|week|quarter(?= [1-4]\b)|fiscal|fy|id|isbn|zip|box|windows|python"
-    r"|asc|asu|ias|ifrs|aasb|sfas|fas|frs|sab|iso|iec|rfc|s&p|ftse|fortune|nikkei|russell|covid"
+    r"|paragraph|clause|rule|step|phase|tier|scope|topic|subtopic|version|slide)s?"
+    r"|part|form|schedule|regulation|stage|class|series|category|question|option|room|suite"
+    r"|flight|route|ticket|invoice|week|quarter(?= [1-4]\b)|fiscal|fy|id|isbn|zip|box"
+    r"|(?:level|grade)s?(?=\s\d\b(?!\.\d))|windows|python"
+    r"|asc|asu|ias|ifrs|aasb|sfas|fas|frs|sab|iso|iec|rfc"
+    r"|s&p|ftse|fortune|nikkei|russell|covid"
     r"|(?:no|nos|p|pp|fig|sec|art|vol|ch|ver|v|ref|ext)(?: ?\.)|fig)"
 )
 _CODE = r"\d{1,9}+(?:[-–.]\d{1,6}){0,4}+[a-z]?\b"
@@ -29,19 +31,25 @@ _PATTERNS = (
     r"\d{1,2}(?::\d\d){1,2}(?:\s?[ap]\.?m\b)?",
     r"\d{1,2}(?:\.\d\d)?\s?(?:[ap]\s?\.\s?m\b|[ap]m\b|o['’]clock)",
     rf"{_SPAN}[\s-](?:month|week)s?(?:\speriods?)?\send(?:ed|ing)",
-    rf"{_REFERENCE}\s{{0,2}}{_CODE}{_NO_MEASURE}(?:(?:,? and |, | to | & ){_CODE}(?=[.,;:)]| and| of| to|$){_NO_MEASURE}){{0,6}}",
+    rf"{_REFERENCE}\s{{0,2}}{_CODE}{_NO_MEASURE}"
+    rf"(?:(?:,? and |, | to | & ){_CODE}(?=[.,;:)]| and| of| to|$){_NO_MEASURE}){{0,6}}",
     r"(?:phone|tel|telephone|fax)\b[.: ]{1,3}[+(]?\d[\d ().-]{5,20}\d",
     r"\+\d{1,3}(?:[ .-]\(?\d{1,4}\)?){3,6}",
-    r"\(\d{3}\) ?\d{3}[-. ]\d{4}|\d{3}[-.]\d{3}[-.]\d{4}|\d{3}-(?!\d\d00)\d{4}\b",
+    r"\(\d{3}\) ?\d{3}[-. ]\d{4}|\d{3}[-.]\d{3}[-.]\d{4}|\d{3}-(?!1|\d\d[05]0)\d{4}\b"
+    + _NO_MEASURE,
     r"\d{1,3}(?:\.\d{1,3}){3}\b(?<!\.000)" + _NO_MEASURE,
     r"(?:10|8|6|20|40)-[kqf]\b|40[13] ?\(?[kb]\b|24/7|[1-4]q\b|[12]h\s?\d\d",
     r"(?:twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety)[ -]"
     r"(?:first|second(?!s)|third|fourth|fifth|sixth|seventh|eighth|ninth)\b",
 )
 _MARKS = (
+    r"[$€£]\s?['’]?000['’]?s?\b",
     r"[#§№]\s?\d[\d.]{0,12}",
     r"\[\^?\d{1,3}(?:\s?[,–-]\s?\d{1,3}){0,9}\]",
     r"(?<![\d$€£])['’]\d\d\b(?![.,]\d|\s?%)",
+    # Footnote marks, but not the powers in "km²" and "10³", and Markdown's emphasis.
+    r"(?<![m⁻⁰¹²³⁴-⁹])(?<!ft)(?<!\b10)[¹²³⁴-⁹]{1,2}|(?<=m)[¹⁴-⁹]",
+    r"(?<!\w)_{1,3}|_{1,3}(?!\w)",
     # The numbers of lists and headings.
     r"^[ \t>*#-]{0,12}\d{1,3}(?:\.\d{1,2}){0,4}[.)](?=[ \t]+\S)",
     r"^#{1,6} \d{1,2}(?:\.\d{1,2}){1,4}(?= )",
@@ -51,9 +59,10 @@ _LABEL = re.compile(
     rf"(?<!\w)(?<!\d[.,])(?<![$€£])(?=[\w+(])(?:{'|'.join(_PATTERNS)})|{'|'.join(_MARKS)}",
     re.IGNORECASE | re.MULTILINE,
 )
+_HYPHEN = re.compile("[\u2010\u2011]")
 YEAR = re.compile(_YEAR)
 
 
 def hide_labels(text: str) -> str:
     """The text with each label blotted out, and everything else in its place."""
-    return _LABEL.sub(lambda label: "\0" * len(label[0]), text)
+    return _LABEL.sub(lambda label: "\0" * len(label[0]), _HYPHEN.sub("-", text))

@@ -1,7 +1,7 @@
 """Numbers in digits and in words."""
 
 import re
-from decimal import Decimal
+from decimal import Context, Decimal
 from unicodedata import normalize
 
 from moot.evidence.quantities.units import GAP, read_unit
@@ -18,6 +18,7 @@ _SMALL = {word: n for n, word in enumerate(_ONES.split())}
 _SMALL |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6}
 _PARTS |= {"seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10}
+_JOINS = frozenset({"a", "and", "of", "point"})
 SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "lakh": 10**5, "lac": 10**5}
 SCALES |= {"million": 10**6, "crore": 10**7, "billion": 10**9, "trillion": 10**12}
 SHORT_SCALES = {"mn": 10**6, "mln": 10**6, "mio": 10**6, "mil": 10**6, "cr": 10**7}
@@ -32,6 +33,8 @@ START = re.compile(
 _LONGEST = 40
 RUN = re.compile(r"\.?[0-9]+(?:[.,][0-9]+|['’\u00a0\u202f\u2009][0-9]{3}(?![0-9]))*+")
 _SPACED = re.compile(r"[1-9][0-9]{0,2}(?: [0-9]{3}){1,5}(?![0-9])(?:[.,][0-9]{1,9})?(?![.,]?[0-9])")
+_TOKENISED = re.compile(r"[0-9]{1,3}(?: , [0-9]{3}(?![0-9])){0,5}(?: \. [0-9]{1,3}\b)?")
+_ROUNDED = Context(prec=15)
 _PROSE = re.compile(r" [a-z]|[.,;)](?:\s|$)")
 _SHAPES = [
     (re.compile(shape), groups, point)
@@ -51,7 +54,7 @@ _FRACTION = re.compile(
     rf"(?:([0-9]{{1,9}}) ?)?([{_GLYPHS}])"
     r"|(?:([0-9]{1,9})[ -])?([1-9][0-9]?/(?:[2-8]|16|32|64))(?![\w/]|[.,][0-9])"
 )
-_WORD = re.compile(rf"{GAP}(?:-{GAP})?([A-Za-z]{{1,12}}|[0-9]{{1,3}}(?![.,]?[0-9]))(?![^\W_])")
+_WORD = re.compile(rf"{GAP}(?:-{GAP})?([A-Za-z]{{1,12}})(?![^\W_])")
 _OF = re.compile(r" of (?!(?:fiscal |FY ?)?[0-9]{4})")
 
 
@@ -62,7 +65,10 @@ def read_number(text: str, at: int) -> Number | None:
     if fraction := _FRACTION.match(text, at):
         top, bottom = map(int, re.split("[/⁄]", normalize("NFKC", fraction[2] or fraction[4])))
         if top < bottom:
-            return int(fraction[1] or fraction[3] or 0) + Decimal(top) / bottom, fraction.end()
+            whole = int(fraction[1] or fraction[3] or 0)
+            return whole + _ROUNDED.divide(top, bottom), fraction.end()
+    if (tokens := _TOKENISED.match(text, at)) and " " in tokens[0]:
+        return Decimal(re.sub("[ ,]", "", tokens[0])), tokens.end()
     run = _spaced(text, at) or RUN.match(text, at)
     if not run or len(run[0]) > _LONGEST or (value := _read_digits(run[0])) is None:
         return None
@@ -104,7 +110,7 @@ def _read_words(text: str, at: int) -> Number | None:
         words.append(spelled)
         ends.append(at)
     words += [""] * 4
-    value, used = _share(words, 0) or _whole(words)
+    value, used = _share(words) or _whole(words)
     if not used:
         return None
     end = ends[used - 1]
@@ -114,20 +120,17 @@ def _read_words(text: str, at: int) -> Number | None:
     return value, end
 
 
-_JOINS = frozenset({"a", "and", "of", "point"})
-
-
 def _part(words: list[str], i: int) -> tuple[Decimal, int] | None:
     if words[i] == "half":
         return Decimal("0.5"), i + 1
     top = 1 if words[i] == "a" else _SMALL.get(words[i], 0)
     bottom = _PARTS.get(words[i + 1].removesuffix("s"), 0)
-    return (Decimal(top) / bottom, i + 2) if 0 < top < bottom else None
+    return (_ROUNDED.divide(top, bottom), i + 2) if 0 < top < bottom else None
 
 
-def _share(words: list[str], i: int) -> tuple[Decimal, int] | None:
-    """ "Two thirds", "half a million", "a quarter of a billion"."""
-    if not (part := _part(words, i)):
+def _share(words: list[str]) -> tuple[Decimal, int] | None:
+    """Read "two thirds", "half a million", "a quarter of a billion"."""
+    if not (part := _part(words, 0)):
         return None
     value, i = part
     j = i + (words[i] == "of")
