@@ -10,6 +10,11 @@ _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _PLAIN = str.maketrans(_RAISED, "0123456789")
 _NAME = r"[A-Z][\w&'’-]*+(?:\.[A-Z]\.?)*+"
 _NAMES = rf"{_NAME}(?:\s(?:(?:of|for|and|&|the)\s){{0,2}}{_NAME}){{0,8}}"
+# Bodies that publish figures about others. A company that "reported" a figure is its subject.
+_BODIES = (
+    r"World\ Bank|IMF|OECD|ILO|UN|WHO|Eurostat|[A-Z-]{0,9}STAT|(?:[A-Z]\w+\s){0,3}"
+    rf"(?:Ministry|Bureau|Office|Authority|Agency|Institute)(?:\s(?:of|for)\s{_NAMES})?"
+)
 _NOTE = re.compile(
     rf"^[ \t]*(?:\[\^?(?P<key>\w{{1,30}})\]:|\[(?P<number>\d{{1,3}})\]|(?P<raised>[{_RAISED}]+))"
     r"[ \t]*(?P<text>\S.*)$",
@@ -29,8 +34,10 @@ _CITATION = re.compile(
       (?P<named>{_NAMES}(?:\s\((?:19|20)\d\d\)|\s(?:19|20)\d\d\b)?
           (?:\s(?:data|figures|report|survey|estimates?)\b)?
         | [^,.;:()\[\]%$€£]{{2,60}}(?=[,.;]|$))
-    | ^(?:The\s)?(?P<speaker>{_NAMES})\s(?:reports|reported|says|said|estimates|estimated|found)
-        \sthat\b
+    | ^(?:The\s)?(?!(?:We|It|They|Our|The|This|I)\b)(?P<speaker>{_NAMES})\s
+      (?:(?:reports|reported|says|said|found)\sthat|puts|(?:estimates|estimated)(?=\s[a-z]+\s)
+        (?!\s(?:of|for|are|were)\b)|(?:data|figures|statistics)\s(?:shows?|indicates?|puts?))\b
+    | ^(?:The\s)?(?P<body>{_BODIES})\s(?:report(?:s|ed)|says|said|shows|record(?:s|ed))\b
     """,
     re.VERBOSE,
 )

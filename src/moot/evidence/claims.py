@@ -1,6 +1,7 @@
 """Find the claims in a report's text."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,10 +10,12 @@ from moot.evidence.findings import Finding, Reading, Setting
 from moot.evidence.layout import Heading, Table, read_blocks, split_sentences
 from moot.evidence.periods import read_period, without_periods
 from moot.evidence.phrases import tokenize, words
+from moot.evidence.places import PLACES
 from moot.evidence.quantities import find_quantities, read_header
 from moot.evidence.sentences import read_sentence
 from moot.evidence.tables import read_table
-from moot.evidence.terms import EMPTY, is_content, split_subject, split_words, terms
+from moot.evidence.terms import is_company, is_content, split_subject, split_words, terms
+from moot.evidence.vocabulary import SECTIONS
 
 __all__ = ["Finding", "find_claims", "stated_claim"]
 
@@ -45,7 +48,7 @@ def find_claims(
             found = list(_in_paragraph(block, setting))
             findings += found
             caption = block if not found and len(block) < _CAPTION else setting.heading
-    return findings
+    return _by_section(findings)
 
 
 def stated_claim(
@@ -82,7 +85,7 @@ def stated_claim(
                 citation and citation.source,
                 reading.change,
             )
-            return described.finding(quote, Setting(agent, file, page), "", EMPTY)
+            return described.finding(quote, Setting(agent, file, page))
     return None
 
 
@@ -91,6 +94,8 @@ def _under(heading: str, above: Setting) -> Setting:
     subject, rest = split_subject(split_words(plain))
     if _DIVISION.search(plain):
         subject += filter(is_content, rest[:-1])
+    elif not any(map(is_company, split_words(plain))):
+        subject = [name for name in subject if name in PLACES]  # title case hides other names
     period = read_period(heading)
     return replace(
         above,
@@ -100,6 +105,29 @@ def _under(heading: str, above: Setting) -> Setting:
     )
 
 
+def _by_section(findings: list[Finding]) -> list[Finding]:
+    """Headings under which one metric has different figures are those figures' subjects."""
+    groups = defaultdict(list)
+    for f in findings:
+        names = f.heading.lower().split()
+        if not f.subject and 0 < len(names) < 4 and not SECTIONS.intersection(names):
+            groups[f.metric, f.period, f.quantity.dimension, f.baseline].append(f)
+    subjects = {
+        finding.heading: without_periods(finding.heading).strip(" :")
+        for group in groups.values()
+        if len({f.heading for f in group}) > 1 and len({f.quantity.value for f in group}) > 1
+        for finding in group
+    }
+    return [
+        replace(
+            f, subject=terms(split_words(name)), claim=f.claim.model_copy(update={"subject": name})
+        )
+        if not f.subject and (name := subjects.get(f.heading))
+        else f
+        for f in findings
+    ]
+
+
 def _in_table(table: Table, caption: str, setting: Setting) -> Iterator[Finding]:
     header = table.rows[0][0]
     for row, readings in read_table(table, caption, setting.notes):
@@ -107,7 +135,7 @@ def _in_table(table: Table, caption: str, setting: Setting) -> Iterator[Finding]
         for reading in readings:
             # Cells are matched by their labels, and by their section when those repeat.
             frame = f"{setting.heading}\n{caption}\n{reading.words}\n{reading.change}"
-            yield reading.finding(row.strip(), replace(setting, passage=passage), frame, EMPTY)
+            yield reading.finding(row.strip(), replace(setting, passage=passage), frame)
 
 
 def _in_paragraph(paragraph: str, setting: Setting) -> Iterator[Finding]:
@@ -121,8 +149,8 @@ def _in_paragraph(paragraph: str, setting: Setting) -> Iterator[Finding]:
         if not readings:
             continue
         passage = " ".join(sentences[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1])
-        here = replace(setting, passage=passage)
-        wording = terms(words(tokens))
+        figures = frozenset(abs(reading.quantity.value) for reading in readings)
+        here = replace(setting, passage=passage, wording=terms(words(tokens)), figures=figures)
         frame = " ".join(token.period.label if token.period else token.key for token in tokens)
         for place, reading in enumerate(readings):
             if citation := citation_for(reading.quantity.start, citations):
@@ -133,7 +161,7 @@ def _in_paragraph(paragraph: str, setting: Setting) -> Iterator[Finding]:
                 reading.subject = reading.subject or subject
             if not terms(reading.words):
                 reading.words = split_subject(split_words(without_periods(setting.heading)))[1]
-            yield reading.finding(sentence, here, f"{setting.heading}\n{frame}\n{place}", wording)
+            yield reading.finding(sentence, here, f"{setting.heading}\n{frame}\n{place}")
         subject = readings[0].subject
 
 

@@ -78,7 +78,8 @@ def _compare(first: Index, second: Index) -> tuple[int, list[Pair]]:
 
     conflicts: dict[object, Pair] = {}
     for a, b in sorted(pairs, key=lambda pair: (first.place[pair[0]], second.place[pair[1]])):
-        if gap(a, b) > TOLERANCE:
+        other_times = a.relative and b.relative and a.relative != b.relative
+        if gap(a, b) > TOLERANCE and not other_times:
             conflicts.setdefault((_statement(a), _statement(b)), (a, b))
     return max(count, len(conflicts), min(1, len(agreed))), list(conflicts.values())
 
@@ -95,7 +96,7 @@ def _disputes(
         rivals = [
             rival
             for rival in pool.findings
-            if rival not in agreed and (pool.same_words or not own.has_frame(rival))
+            if rival not in agreed and (pool.same_words or _is_free(rival, findings, own, pools))
         ]
         if not rivals and pool.is_unanimous:
             # The report gives two figures for one thing, and the other report only one of them.
@@ -108,13 +109,23 @@ def _disputes(
             yield from zip(findings, rivals, strict=False)
 
 
+def _is_free(
+    rival: Finding, findings: list[Finding], own: Index, pools: dict[Finding, Pool | None]
+) -> bool:
+    """Whether a claim has no better counterpart than these: in its own words, or of its period."""
+    if own.has_frame(rival):
+        return False
+    pool = pools[rival]
+    dated = rival.period and pool and pool.findings[0].period == rival.period
+    return not dated or any(finding.period for finding in findings[:3])
+
+
 def _restates(finding: Finding, rival: Finding, pool: Pool | None) -> bool:
     if (finding.period, finding.subject) != (rival.period, rival.subject) or pool is None:
         return False
     return len(pool.findings) < 4 and all(
         other is finding
-        or other.heading == finding.heading
-        and other.wording is not finding.wording
+        or (other.heading == finding.heading and other.wording is not finding.wording)
         for other in pool.findings
     )
 

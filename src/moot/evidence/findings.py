@@ -35,6 +35,8 @@ class Finding:
     heading: str = ""
     frame: str = ""  # its sentence without the figures, and its place among them
     wording: Terms = EMPTY  # every term of its sentence
+    figures: frozenset[Decimal] = frozenset()  # the other figures of its sentence
+    relative: str = ""  # "last year", where that is all that is said of its period
 
     @property
     def is_percentage(self) -> bool:
@@ -53,6 +55,8 @@ class Setting:
     subject: tuple[str, ...] = ()
     period: Period | None = None
     passage: str = ""
+    wording: Terms = EMPTY
+    figures: frozenset[Decimal] = frozenset()
 
 
 @dataclass(slots=True)
@@ -67,8 +71,9 @@ class Reading:
     change: int = 0  # 1 for a rise, -1 for a fall, 0 for a level
     baseline: bool = False
     part: bool = False
+    relative: str = ""
 
-    def finding(self, text: str, setting: Setting, frame: str, wording: Terms) -> Finding:
+    def finding(self, text: str, setting: Setting, frame: str = "") -> Finding:
         quantity = self.quantity
         if self.change < 0 < quantity.value:
             quantity = _negated(quantity)
@@ -91,6 +96,8 @@ class Reading:
             period=period.label if period else None,
             source=self.source,
         )
+        if quantity.dimension == "length" and len(metric) > 1:
+            metric -= {"length"}
         if metric in _OPPOSITES:
             metric = _OPPOSITES[metric]
             quantity = _negated(quantity) if quantity.value > 0 else quantity
@@ -107,7 +114,9 @@ class Reading:
             part=self.part and not is_percentage(quantity),
             heading=setting.heading,
             frame=frame,
-            wording=wording,
+            wording=setting.wording,
+            figures=setting.figures - {abs(quantity.value)},
+            relative=self.relative,
         )
 
 

@@ -125,7 +125,7 @@ def _table(lines: list[str], at: int) -> tuple[Table | None, int]:
 
 
 def _is_lone_row(cells: list[str]) -> bool:
-    """ "Gross margin, 2023, 31%"."""
+    """A row that needs no header: a metric, a period and a figure."""
     dated = len(cells) == 3 and find_periods(cells[1]) and not without_periods(cells[1]).strip()
     return bool(dated and _CELL.fullmatch(cells[2]) and not find_quantities(cells[0]))
 

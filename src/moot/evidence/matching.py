@@ -13,13 +13,15 @@ from moot.evidence.terms import CHANGE, Terms, terms
 from moot.evidence.vocabulary import QUALIFIERS
 
 _CANDIDATES = 20  # a term or value that more claims share than this tells none of them apart
-_ALIKE = 0.6
+_RELATED, _ALIKE, _NEARLY_SAME = 0.4, 0.6, 0.75  # shares of terms that two sentences have in common
 _QUALIFIERS = terms(sorted(QUALIFIERS)) | {CHANGE}
 
 _Key = tuple[Terms, str, bool]
 
 
 def gap(a: Finding, b: Finding) -> Decimal:
+    if (a.quantity.value, a.quantity.unit) == (b.quantity.value, b.quantity.unit):
+        return Decimal(0)
     return difference(a.quantity, b.quantity) or Decimal(0)
 
 
@@ -48,7 +50,7 @@ class Pool:
             near = run
             if len(run) > _CANDIDATES:
                 at = bisect_left(run, value, key=lambda other: other.quantity.value)
-                near = [run[0], *run[max(0, at - 1) : at + 1], run[-1]]
+                near = [*reversed(run[max(0, at - 1) : at + 1]), run[0], run[-1]]
             if self.same_words and len(self.findings) > 1 and finding.quantity.is_point:
                 tolerance = Decimal(0)  # or a changed figure would hide behind its neighbour
             if any(gap(finding, other) <= tolerance for other in near):
@@ -152,18 +154,7 @@ class Index:
         """Claims whose sentence is the finding's in slightly other words, the likeliest first."""
         lists = [self._terms[term] for term in sorted(finding.metric) if term in self._terms]
         rarest = min(lists, key=len, default=[])
-        found = [
-            other
-            for other in (rarest if len(rarest) <= _CANDIDATES else [])
-            if other.quantity.dimension == finding.quantity.dimension
-            and _likeness(finding.wording, other.wording) >= _ALIKE
-            and other.baseline == finding.baseline
-            and (CHANGE in other.metric) == (CHANGE in finding.metric)
-            and (finding.metric & other.metric) - {CHANGE}
-            and _fits(finding, other)
-            and _covers(finding, other)
-            and _covers(other, finding)
-        ]
+        found = [o for o in (rarest if len(rarest) <= _CANDIDATES else []) if _rewords(finding, o)]
         return sorted(found, key=lambda other: -_likeness(finding.metric, other.metric))
 
 
@@ -185,6 +176,21 @@ def _fits(a: Finding, b: Finding) -> bool:
     if a.subject and b.subject and not a.subject & b.subject:
         return False
     return not (a.period and b.period) or _same_time(a.period, b.period, a.is_percentage)
+
+
+def _rewords(a: Finding, b: Finding) -> bool:
+    if a.quantity.dimension != b.quantity.dimension or a.baseline != b.baseline:
+        return False
+    if (CHANGE in a.metric) != (CHANGE in b.metric) or not _fits(a, b):
+        return False
+    if not (a.metric & b.metric) - {CHANGE}:
+        return False
+    likeness = _likeness(a.wording, b.wording)
+    if a.figures and a.figures == b.figures and not (a.metric ^ b.metric) & _QUALIFIERS:
+        # Sentences that share all their other figures are about one event.
+        if likeness >= _NEARLY_SAME or a.metric <= b.wording or b.metric <= a.wording:
+            return likeness >= _RELATED
+    return likeness >= _ALIKE and _covers(a, b) and _covers(b, a)
 
 
 def _covers(a: Finding, b: Finding, spare: int = 0) -> bool:

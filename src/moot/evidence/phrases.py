@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from moot.evidence import vocabulary as v
 from moot.evidence.periods import Period, find_periods
@@ -12,7 +13,8 @@ _TOKEN = re.compile(rf"{WORD}|[,;:()—=]|\s[-–]\s")
 _MARKS = frozenset(",;:()—=-–")
 _MOVES = v.RISES | v.FALLS
 _VERBS = v.LINKS | v.HAVE
-_ENDS = _MARKS | v.BREAKS | v.BASELINES | {"and", "or", "with"}
+_ENDS = _MARKS | v.BREAKS | v.BASELINES | {"and", "or", "with", "as"}
+_VERDICTS = frozenset(["low", "high", "elevated", "weak", "subdued", "healthy", "resilient"])
 _JOINS = frozenset(["of", "in", "for", "per", "among"])
 
 
@@ -112,11 +114,17 @@ def trailing(after: Phrase, needed: bool) -> Phrase:
 def leading(before: Phrase) -> Phrase:
     """The words before a figure that name it: its own clause, with any short opening phrase."""
     chunks: list[Phrase] = [[]]
-    for token in before:
-        if token.key in _MARKS or token.key in v.BREAKS or token.key in v.BASELINES:
-            chunks.append([])
-        elif token.key in ("and", "with") and any(
-            earlier.key in _VERBS or earlier.key in _MOVES for earlier in chunks[-1]
+    for token, following in zip_longest(before, before[1:]):
+        if token.key in _VERDICTS and following and following.key == "at":
+            continue  # "remains low at 3%"
+        if (
+            token.key in _MARKS
+            or token.key in v.BREAKS
+            or token.key in v.BASELINES
+            or (
+                token.key in ("and", "with", "as")
+                and any(earlier.key in _VERBS or earlier.key in _MOVES for earlier in chunks[-1])
+            )
         ):
             chunks.append([])
         chunks[-1].append(token)
@@ -149,7 +157,7 @@ def _is_opening(chunk: Phrase) -> bool:
 
 
 def split_owner(before: Phrase) -> tuple[Phrase, Phrase]:
-    """ "Acme reported revenue of" as "Acme", and the rest."""
+    """Who has the figure, and the rest: "Acme", then "reported revenue of"."""
     for at, token in enumerate(before):
         following = before[at + 1].key if at + 1 < len(before) else ""
         helps = following in _VERBS or following in _MOVES or following in ("at", "to", "as")

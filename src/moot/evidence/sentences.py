@@ -1,5 +1,6 @@
 """What each figure in a sentence measures, for whom, and when."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -21,6 +22,7 @@ from moot.evidence.quantities import Quantity
 from moot.evidence.terms import CHANGE, is_content, split_subject, terms
 
 _EARLIER = frozenset(["earlier", "ago", "prior", "previous", "before", "preceding", "previously"])
+_RELATIVE = re.compile(r"(?<!than )(?<!from )\b(?:last|this|next) (?:year|quarter|month)\b")
 _ADDS = frozenset([",", "and"])
 
 
@@ -77,12 +79,14 @@ def _read(slot: _Slot, earlier: list[Reading]) -> Reading:
         subject, named = split_subject(words(lead))
     elif says_something(owner):
         names, rest = split_subject(words(owner))
-        subject = names + [word for word in rest if is_content(word)] + subject
+        subject = names + [word for word in rest if _can_own(word)] + subject
     reading = Reading(slot.figure, named + tail_named, subject + tail_subject)
     reading.part = any(
         a.key == "in" and b.text in PLACES for a, b in pairwise([*lead, *tail])
     ) and not terms(reading.words) & {"popul", "gdp"}
     reading.change = _change(slot, lead)
+    if relative := _RELATIVE.search(" ".join(slot.keys[-8:] + _keys(slot.after))):
+        reading.relative = relative[0]
     reading.baseline = _is_baseline(slot, earlier)
     if earlier:
         _inherit(reading, slot, earlier, unnamed=bare)
@@ -92,15 +96,19 @@ def _read(slot: _Slot, earlier: list[Reading]) -> Reading:
     return reading
 
 
+def _can_own(word: str) -> bool:
+    return is_content(word) and word.lower() not in v.TELLERS
+
+
 def _change(slot: _Slot, lead: Phrase) -> int:
-    """ "Rose 4%" and "a 4% fall" are changes; "rose to 4%" is a level."""
+    """The sign of a change, as in "rose 4%" or "a 4% fall"; 0 for a level: "rose to 4%"."""
     if after := direction(slot.after[:1]):
         return after
-    said = [t.key for t in lead if t.key in v.PREPOSITIONS or t.key and is_content(t.text)]
+    said = [t.key for t in lead if t.key in v.PREPOSITIONS or (t.key and is_content(t.text))]
     if said and said[-1] in ("to", "from", "at"):
         return 0
     close = lead[-4:] if said[-1:] != ["by"] and not set(_keys(lead[-2:])) & {"of", "was"} else lead
-    if any(token.key in ("reach", "reaching", "hit") for token in lead[-2:]):
+    if any(token.key in ("reach", "reaching", "hit", "raised") for token in lead[-2:]):
         return 0
     return direction([token for token in close if token.key not in ("higher", "lower")])
 
@@ -119,7 +127,7 @@ def _is_baseline(slot: _Slot, earlier: list[Reading]) -> bool:
         return False
     if slot.continues_list:
         return earlier[-1].baseline
-    if keys == ["("]:
+    if keys in (["("], ["(", "", ":"]):
         return earlier[-1].quantity.dimension == slot.figure.dimension
     clause = keys[len(keys) - keys[::-1].index(",") :] if "," in keys else keys
     return bool(v.BASELINES & set(clause)) or ("from" in clause[:2] and "of" in clause[-1:])

@@ -18,7 +18,21 @@ WORD = rf"(?=[A-Ze])(?:{PLACE})(?:['’]s?(?!\w))?|\w++(?:&\w++)?(?:['’]s?(?!\
 _WORD = re.compile(WORD)
 _POSSESSIVE = re.compile(r"['’]s?$")
 _COMPANY = frozenset(
-    "inc corp corporation ltd limited plc llc co gmbh ag sa nv holdings".split(),
+    [
+        "inc",
+        "corp",
+        "corporation",
+        "ltd",
+        "limited",
+        "plc",
+        "llc",
+        "co",
+        "gmbh",
+        "ag",
+        "sa",
+        "nv",
+        "holdings",
+    ],
 )
 _SILENT = (
     v.FILLER | v.LINKS | v.HAVE | v.PREPOSITIONS | v.BREAKS | v.BASELINES | v.RISES | v.FALLS
@@ -59,6 +73,11 @@ def is_company(word: str) -> bool:
 
 def terms(words: Iterable[str]) -> Terms:
     """Stems without filler, with each synonym and each name of a place in its one form."""
+    return _terms(tuple(words))
+
+
+@lru_cache(maxsize=4096)
+def _terms(words: tuple[str, ...]) -> Terms:
     names = [bare(word) for word in words]
     stems = [stem(name.lower()) for name in names]
     found: set[str] = set()
@@ -72,7 +91,7 @@ def terms(words: Iterable[str]) -> Terms:
         else:
             if names[at] in PLACES:
                 found.add(PLACES[names[at]])
-            elif is_content(names[at]) or (names[at].isupper() and 0 < at and len(names[at]) < 3):
+            elif is_content(names[at]) or (names[at].isupper() and at > 0 and len(names[at]) < 3):
                 found.add(stems[at])
         at += length
     if found & {"staff", "popul"}:

@@ -103,10 +103,23 @@ FILLER = _words("""
     sharply slightly strongly steadily significantly modestly marginally substantially strong
     steady stable flat unchanged record solid healthy modest sharp slight impressive robust
     meanwhile additionally moreover furthermore separately notably finally consequently therefore
+    next
     worth said says stated found find finds indicates indicate suggest suggests analysis data
     official officially latest exactly precisely representing represented represents represent
     accounted accounts work works working worked percent percentage usd eur gbp source note
-    compares corresponding comparable-period preceding well very here what instead indeed
+    even full show associated compares corresponding preceding well very here what instead indeed
+""")
+
+# Those who tell of a figure are not its subject: "the audit shows revenue of ...".
+TELLERS = _words("""
+    report reports audit survey study review memo team analyst analysts management results research
+    filing filings records model assessment statement statements dashboard estimates we
+""")
+
+# Headings that say nothing of whose figures follow.
+SECTIONS = _words("""
+    summary overview introduction background detail details conclusion conclusions findings results
+    highlights outlook discussion analysis appendix notes recommendation recommendations update
 """)
 
 # A number after one of these names something: "Table 3" is no quantity.
