@@ -30,6 +30,7 @@ won a $ 5 million deal and c $ 16.4 million => 5000000 USD; 16400000 CAD
 RMB3.5 billion, ¥200 and QAR 4 mn => 3500000000 CNY; 200 JPY; 4000000 QAR
 ₹2 lakh crore and Rs. 1,23,456 => 2000000000000 INR; 123456 INR
 $5 million CAD => 5000000 CAD
+75 USD million or 100元 => 75000000 USD; 100 CNY
 120 MEUR => 120000000 EUR
 The fee is 2.400,75 € => 2400.75 EUR
 The fee is 2.400 €. => 2400 EUR

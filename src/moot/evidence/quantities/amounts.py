@@ -166,6 +166,8 @@ def _read_measure(text: str, amount: Amount) -> None:
     elif not _is_other_word(text, written, unit, end):
         is_sterling = "pound" in written.lower() and unit.name == "lb" and _is_money(text, amount)
         amount.unit, amount.end = UNITS["GBP"] if is_sterling else unit, end
+        if amount.scale == 1 and currency(written):  # "75 USD million"
+            _read_scale(text, amount, priced=True)
 
 
 def _is_other_word(text: str, written: str, unit: Unit, end: int) -> bool:

@@ -5,8 +5,8 @@ _TABLE = """
 USD | $, US$, U.S.$, $US, USD$ | dollar, US dollar, U.S. dollar, United States dollar, buck
 EUR | € | euro
 GBP | £, GB£ | pound sterling, pounds sterling, British pound, sterling, quid
-JPY | ¥, ￥, JP¥ | yen, Japanese yen
-CNY | RMB, CN¥, RMB¥ | yuan, renminbi, Chinese yuan, kuai
+JPY | ¥, ￥, JP¥ | yen, Japanese yen, 円
+CNY | RMB, CN¥, RMB¥ | yuan, renminbi, Chinese yuan, kuai, 元
 INR | ₹, Rs, Rs. | rupee, Indian rupee
 CAD | C$, CA$, CAD$, Cdn$, Can$ | Canadian dollar
 AUD | A$, AU$, AUD$ | Australian dollar
