@@ -164,6 +164,12 @@ def test_an_unread_page_needs_review(council):
     ]
 
 
+def test_a_scan_in_a_folder_needs_review(council):
+    write("reports/note.md", LOW["narrative"])
+    Path("reports/scan.pdf").write_bytes(pdf([""]))
+    assert council().reconcile(["reports", LOW]).reasons == ["pages_unread"]
+
+
 @pytest.mark.parametrize(
     "text", ["{", "[]", "[1]", '{"agent": "A"}', json.dumps(LOW | {"confidence": -1})]
 )

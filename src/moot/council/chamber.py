@@ -12,7 +12,7 @@ from moot.council.request import Request, login_name
 from moot.counting.screening import screen
 from moot.errors import LedgerError, MootError, UsageError
 from moot.inputs.case import as_paths, gather, gather_documents, masked
-from moot.inputs.document import Document
+from moot.inputs.document import Reading
 from moot.inputs.secrets import mask
 from moot.ledger.ledger import Entry, Ledger
 from moot.ledger.writer import Writer
@@ -133,7 +133,8 @@ class Chamber:
         self.ledger.close()
 
     def _brief(self, protocol: Protocol[R], request: Request) -> Brief:
-        material, documents, warnings = self._read(protocol, request)
+        material, reading = self._read(protocol, request)
+        documents = reading.documents
         raw = Case(request.question.strip(), tuple(material), request.options)
         texts = [
             *(item.text for item in material),
@@ -151,19 +152,18 @@ class Chamber:
         input_hash = digest([*asked, council, protocol.fingerprint()])
         matched = screening.rule
         ruled = [f"The {matched.action} rule '{matched.match}' matched."] if matched else []
-        noted = (*map(self.label, request.warnings), *warnings, *hidden, *ruled)
-        return Brief(case, self.settings, screening, input_hash, noted, safe)
+        noted = (*map(self.label, request.warnings), *reading.warnings, *hidden, *ruled)
+        unread = bool(reading.unread) or any(item.unread_pages for item in documents)
+        return Brief(case, self.settings, screening, input_hash, noted, safe, unread)
 
-    def _read(
-        self, protocol: Protocol[R], request: Request
-    ) -> tuple[list[Attachment], list[Document], list[str]]:
+    def _read(self, protocol: Protocol[R], request: Request) -> tuple[list[Attachment], Reading]:
         given = ((), ()) if protocol.reads_documents else (request.files, request.attachments)
         material, warnings = gather(request.question, *given, self.settings.max_input_bytes)
         if not protocol.reads_documents:
-            return material, [], warnings
+            return material, Reading([], warnings)
         sources = [*request.sources, *as_paths(request.files or ())]
         reading = gather_documents(sources, request.attachments, self.settings.max_document_bytes)
-        return [], protocol.unpack(reading.documents), reading.warnings
+        return [], replace(reading, documents=protocol.unpack(reading.documents))
 
     async def _result(self, protocol: Protocol[R], brief: Brief, panel: Panel) -> R:
         if brief.screening.blocked:

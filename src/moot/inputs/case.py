@@ -59,7 +59,7 @@ def gather_documents(
     material, warnings = admitted(attachments)
     given = [Document(item.name, [Page(None, item.text)]) for item in material]
     reading = read_paths([*sources, *given], max_bytes=max_bytes, setting="max_document_bytes")
-    return Reading(reading.documents, warnings + reading.warnings)
+    return replace(reading, warnings=warnings + reading.warnings)
 
 
 def as_paths(paths: Paths) -> list[str | os.PathLike[str]]:

@@ -50,6 +50,8 @@ class Reading:
 
     documents: list[Document] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+    """The PDF, Office and HTML files in a folder that were skipped whole, as a scan is."""
 
 
 class TooLargeError(InputError):

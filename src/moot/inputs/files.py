@@ -103,6 +103,8 @@ class _Reader:
                 raise
             except InputError as error:
                 self.reading.warnings.append(f"Skipped: {error}")
+                if path.suffix.lower() in _SUFFIXES:
+                    self.reading.unread.append(printable(str(path)))
         if not any_text:
             raise InputError(
                 f"{name} holds nothing to read: its files are empty, ignored, secret or not text. "

@@ -1,7 +1,6 @@
 """Reports: documents, or JSON objects with `agent`, `narrative` and perhaps `confidence`."""
 
 import json
-import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -94,13 +93,11 @@ def _from_object(item: object, file: str | None, where: str) -> Document:
 
 
 def _confidence(value: object, where: str) -> float | None:
-    if value is None:
-        return None
     text = str(value).strip()
     try:
         number = float(text.removesuffix("%"))
     except ValueError:
-        number = math.nan
+        return None  # "N/A" states none.
     if text.endswith("%") or number >= 2:
         number /= 100
     if not 0 <= number <= 1:

@@ -26,6 +26,8 @@ class Brief:
     warnings: tuple[str, ...] = ()
     documents: tuple[Document, ...] = ()
     """For a protocol that `reads_documents`, in the order given. The case then attaches nothing."""
+    unread: bool = False
+    """Whether a document, or a page of one, could not be read. The warnings say which."""
 
     @property
     def names(self) -> list[str]:

@@ -63,7 +63,7 @@ class Reconcile(Protocol[ReconcileResult]):
         )
         holds: dict[Reason, object] = {
             "contradictions_flagged": debate.results.flagged_for_review,
-            "pages_unread": any(report.unread_pages for report in reports),
+            "pages_unread": brief.unread,
             "extraction_incomplete": not complete,
         }
         held = [reason for reason, applies in holds.items() if applies]
