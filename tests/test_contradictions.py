@@ -86,6 +86,10 @@ NONE = [
     (WIDE, "Revenue was $410 million in 2023."),
     ("# 2023\n\nRevenue was $5m.", "# 2024\n\nRevenue was $9m."),
     ("Last year revenue was $5m.", "This year revenue was $9m."),
+    ("The price is $5 a month.", "The price is $60 per year."),
+    ("Store 12 sold 300 units.", "Store 14 sold 500 units."),
+    ("Region 1 revenue was $5m.", "Region 2 revenue was $9m."),
+    ("New customers: 50", "Customers: 900"),
     ("Monthly revenue was $5m.", "Annual revenue was $60m."),
 ]
 

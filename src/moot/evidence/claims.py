@@ -76,13 +76,13 @@ def stated_claim(
         quantity = reading.quantity
         if abs(quantity.value) == abs(wanted.value) and wanted.unit in (None, quantity.unit):
             citation = citation_for(quantity.start, citations)
-            when = read_period(period or "") or reading.period or (citation and citation.period)
+            source, cited = (citation.source, citation.period) if citation else (None, None)
             described = Reading(
                 quantity,
                 split_words(without_periods(metric)),
                 split_words(subject or ""),
-                when,
-                citation and citation.source,
+                read_period(period or "") or reading.period or cited,
+                source,
                 reading.change,
             )
             return described.finding(quote, Setting(agent, file, page))

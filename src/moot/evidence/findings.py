@@ -36,7 +36,7 @@ class Finding:
     frame: str = ""  # its sentence without the figures, and its place among them
     wording: Terms = EMPTY  # every term of its sentence
     figures: frozenset[Decimal] = frozenset()  # the other figures of its sentence
-    relative: str = ""  # "last year", where that is all that is said of its period
+    relative: str = ""  # time without a date: "last year", "per month"
 
     @property
     def is_percentage(self) -> bool:

@@ -186,10 +186,10 @@ def _rewords(a: Finding, b: Finding) -> bool:
     if not (a.metric & b.metric) - {CHANGE}:
         return False
     likeness = _likeness(a.wording, b.wording)
-    if a.figures and a.figures == b.figures and not (a.metric ^ b.metric) & _QUALIFIERS:
-        # Sentences that share all their other figures are about one event.
-        if likeness >= _NEARLY_SAME or a.metric <= b.wording or b.metric <= a.wording:
-            return likeness >= _RELATED
+    # Sentences that share all their other figures are about one event.
+    one_event = a.figures and a.figures == b.figures and not (a.metric ^ b.metric) & _QUALIFIERS
+    if one_event and (likeness >= _NEARLY_SAME or a.metric <= b.wording or b.metric <= a.wording):
+        return likeness >= _RELATED
     return likeness >= _ALIKE and _covers(a, b) and _covers(b, a)
 
 

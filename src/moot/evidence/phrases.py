@@ -68,7 +68,11 @@ def _is_name(sentence: str, figure: Quantity) -> bool:
         return True
     after = sentence[figure.end : figure.end + 20].split()[:1]
     named = before[0].isalpha() and is_content(before[0]) and not terms(before) & {"staff"}
-    return named and bool(after) and after[0] in _VERBS | _MOVES | {"'s", "’s"}
+    if not (named and after):
+        return False
+    singular = before[0].istitle() and not before[0].endswith(("s", "ed", "ing"))
+    goes_on = after[0].isalpha() and after[0] not in v.PREPOSITIONS and not after[0].endswith("s")
+    return after[0] in _VERBS or after[0] in _MOVES or after[0][0] in "'’" or (singular and goes_on)
 
 
 def words(phrase: Phrase) -> list[str]:
@@ -104,9 +108,10 @@ def trailing(after: Phrase, needed: bool) -> Phrase:
     kept = []
     for at, token in enumerate(after):
         following = after[at + 1].key if at + 1 < len(after) else ""
-        if token.key in v.PREPOSITIONS and (token.key not in _JOINS or following in ("a", "an")):
-            if not (token.key == "at" and after[at + 1 :] and after[at + 1].text.istitle()):
-                break
+        at_name = token.key == "at" and following and after[at + 1].text.istitle()
+        joins = at_name or (token.key in _JOINS and following not in ("a", "an"))
+        if token.key in v.PREPOSITIONS and not joins:
+            break
         kept.append(token)
     return kept
 

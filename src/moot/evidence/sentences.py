@@ -23,6 +23,7 @@ from moot.evidence.terms import CHANGE, is_content, split_subject, terms
 
 _EARLIER = frozenset(["earlier", "ago", "prior", "previous", "before", "preceding", "previously"])
 _RELATIVE = re.compile(r"(?<!than )(?<!from )\b(?:last|this|next) (?:year|quarter|month)\b")
+_RATE = re.compile(r"(?:a|per|each) (year|quarter|month)\b(?! (?:earlier|ago|before))")
 _ADDS = frozenset([",", "and"])
 
 
@@ -87,6 +88,8 @@ def _read(slot: _Slot, earlier: list[Reading]) -> Reading:
     reading.change = _change(slot, lead)
     if relative := _RELATIVE.search(" ".join(slot.keys[-8:] + _keys(slot.after))):
         reading.relative = relative[0]
+    elif rate := _RATE.match(" ".join(_keys(slot.after))):
+        reading.relative = f"per {rate[1]}"
     reading.baseline = _is_baseline(slot, earlier)
     if earlier:
         _inherit(reading, slot, earlier, unnamed=bare)

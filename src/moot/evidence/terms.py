@@ -113,9 +113,10 @@ def split_subject(words: list[str]) -> tuple[list[str], list[str]]:
                 taken.add(before)
                 before -= 1
         elif at and word.istitle() and is_content(word):
-            if words[at - 1].lower() in ("in", "at", "for") or at - 1 in taken:
-                if bare(words[at - 1]) == words[at - 1] and words[at - 1] not in PLACES:
-                    taken.add(at)
+            last = words[at - 1]
+            goes_on = at - 1 in taken and bare(last) == last and last not in PLACES
+            if goes_on or last.lower() in ("in", "at", "for"):
+                taken.add(at)
     subject = [bare(words[at]) for at in sorted(taken)]
     rest = [word for at, word in enumerate(words) if at not in taken]
     return [PLACES.get(name, name) for name in subject if is_content(name) or len(name) < 2], rest

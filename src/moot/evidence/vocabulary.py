@@ -99,7 +99,7 @@ FILLER = _words("""
     company companies group firm business organisation organization country nation national
     year years fiscal financial period periods quarter month annual annually yearly during through
     throughout between since until end last prior previous earlier ago before same time today
-    respectively respective related relating relates do does did not no s out off back new
+    respectively respective related relating relates do does did not no s out off back applies
     sharply slightly strongly steadily significantly modestly marginally substantially strong
     steady stable flat unchanged record solid healthy modest sharp slight impressive robust
     meanwhile additionally moreover furthermore separately notably finally consequently therefore
