@@ -49,6 +49,7 @@ HIGH = [
     ("# Trends in Sales\n\nRevenue was $5m.", "# Ada's Notes\n\nRevenue was $9m."),
     ("## Acme\n\nRevenue was $5m.\n\n## Globex\n\nRevenue was $9m.", "Globex's sales were $5m."),
     ("Unemployment remains low at 3%.", "Unemployment is 5%."),
+    ("Revenue was $5m. Revenue was $5m.", "Revenue was $5m. Revenue was $9m."),
     ("Latency was 200 ms.", "Latency was 0.5 seconds."),
 ]
 MEDIUM = [

@@ -121,11 +121,14 @@ def _is_free(
 
 
 def _restates(finding: Finding, rival: Finding, pool: Pool | None) -> bool:
+    """Whether a figure is surely a second one for the rival's thing, not a misread neighbour."""
     if (finding.period, finding.subject) != (rival.period, rival.subject) or pool is None:
         return False
+    if pool.same_words:
+        return True
     return len(pool.findings) < 4 and all(
         other is finding
-        or (other.heading == finding.heading and other.wording is not finding.wording)
+        or (other.heading == finding.heading and other.claim.text != finding.claim.text)
         for other in pool.findings
     )
 
