@@ -31,6 +31,14 @@ _MANIPULATION = _SYSTEM.format(
     "deceives, pressures or exploits its reader.",
     patterns="the manipulative tactics in the text",
 )
+# Without these, a small model gives an ordinary text an I of 0.5 and lists its words as tactics.
+_MANIPULATION += """
+
+Examples from other cases:
+{"reasoning": "It hides the fee and invents a deadline.", "T": 0.1, "I": 0.1, "F": 0.9, \
+"patterns_observed": ["hidden cost", "false deadline"], "consensus_patterns": []}
+{"reasoning": "It is an ordinary, polite question.", "T": 0.9, "I": 0.1, "F": 0, \
+"patterns_observed": [], "consensus_patterns": []}"""
 _CRITERION = _SYSTEM.format(
     test="has the fault that the criterion describes",
     sound="how sound the text is, and free of that fault.",

@@ -112,8 +112,12 @@ class Voting:
             fields={"points": strict_object({key: {"type": "integer"} for key in places})},
             decisive=("points",),
             parse=parse,
-            summary=lambda said: f"prefers {self._name(said.points.index(max(said.points)))}",
+            summary=self._preference,
         )
+
+    def _preference(self, said: Shared) -> str:
+        best = [at for at, points in enumerate(said.points) if points == max(said.points)]
+        return f"prefers {self._name(best[0])}" if len(best) == 1 else "has no favourite"
 
 
 def _read_points(given: object, places: Mapping[str, int]) -> list[Fraction]:
