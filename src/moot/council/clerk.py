@@ -9,6 +9,7 @@ from moot.council.chamber import Chamber
 from moot.council.request import login_name
 from moot.errors import InputError
 from moot.ledger.chain import REVIEW, Event
+from moot.protocols.prompts import memory_part
 from moot.records.base import Record, Review
 from moot.records.reports import DissentReport, Transfer, Verification
 from moot.records.transcript import Transcript
@@ -35,7 +36,7 @@ class Clerk:
 
     def transcript(self, record_id: str) -> Transcript:
         """Every prompt and raw reply, and the settings that were in force."""
-        return self._chamber.ledger.transcript(record_id)
+        return self._chamber.ledger.transcript(record_id, memory_part)
 
     def review(
         self,
@@ -86,7 +87,7 @@ class Clerk:
         return verify(self._chamber.ledger.database, head)
 
     def forget(self, record_id: str, *, user: str | None = None) -> list[str]:
-        """Erase a record's text for good, and return the ids of all that was erased."""
+        """Erase a record or a memory for good, and return the ids of all that was erased."""
         return self._chamber.ledger.forget(record_id, self._chamber.label(user or login_name()))
 
     def export(self, dest: str | os.PathLike[str], *, gzip: bool = False) -> Transfer:

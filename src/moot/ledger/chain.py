@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from secrets import token_hex
-from typing import Any
+from typing import Any, TypeVar
 
 import rfc8785
 from sqlalchemy import Connection, insert, select, update
@@ -20,6 +20,9 @@ GENESIS = "0" * 64
 DELIBERATION, REVIEW, TOMBSTONE = "deliberation", "review", "tombstone"
 
 Row = dict[str, Any]
+T = TypeVar("T")
+
+_MOST_PARAMETERS = 500
 
 _ENVELOPE = (
     "version",
@@ -36,7 +39,7 @@ _ENVELOPE = (
 class Event:
     type: str
     subject: str
-    """The id of the record that it creates or concerns."""
+    """The id of the record, or other subject, that it creates or concerns."""
     content: dict[str, Any]
     transcript: dict[str, Any] | None = None
 
@@ -44,6 +47,11 @@ class Event:
 def timestamp(moment: datetime) -> str:
     """A fixed-width form, which sorts as text."""
     return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def paged(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    """In runs short enough for one statement."""
+    return (items[at : at + _MOST_PARAMETERS] for at in range(0, len(items), _MOST_PARAMETERS))
 
 
 def salted_digest(salt: str, text: str | None) -> str | None:

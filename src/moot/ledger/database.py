@@ -113,8 +113,14 @@ class Database(ABC):
         """Whether the record at `seq` has all these terms, which are text and never syntax."""
 
     @abstractmethod
+    def rank_memories(
+        self, connection: Connection, words: list[str], unwanted: list[str], limit: int
+    ) -> dict[int, float]:
+        """Positive scores by `seq`, for the best memories with any word and no unwanted kind."""
+
+    @abstractmethod
     def index_is_sound(self) -> bool:
-        """Whether the full-text index agrees with the `search` table."""
+        """Whether the full-text indexes agree with the tables of words."""
 
     @abstractmethod
     def purge(self) -> None:

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sqlalchemy import ColumnElement, Connection, select, update
 
 from moot.errors import NotFoundError
-from moot.ledger import chain, projections, stored
+from moot.ledger import chain, memories, projections, stored, subjects
 from moot.ledger.chain import DELIBERATION, TOMBSTONE, Event
 from moot.ledger.database import connect
 from moot.ledger.stored import Stored
@@ -27,6 +27,14 @@ class Entry:
     transcript: Transcript
     claim: str | None = None
     """A key that only one record can hold. If it is taken, its holder stands in for this one."""
+    amend: Callable[[Connection, Record], Record] | None = None
+    """Gives the record to store, with whatever can be decided only under the write lock."""
+    then: Sequence[Callable[[Connection, Record], object]] = ()
+    """Run in the record's transaction, once it has its `audit_hash`, to append further events.
+    Like `amend`, they run again if the transaction is retried, and not at all if `claim` is taken.
+    """
+    quoted: Mapping[str, str] = field(default_factory=dict)
+    """The parts of prompts that quote a memory, each with that memory's id."""
 
 
 class Ledger:
@@ -35,24 +43,22 @@ class Ledger:
 
     def append(self, entries: Sequence[Entry]) -> list[Record]:
         """Commit the entries together, and return the record that stands for each."""
-        prepared = [
-            stored.deliberation_event(entry.record, entry.transcript.pack(), entry.claim)
-            for entry in entries
-        ]
+        prepared = [(entry, _event(entry)) for entry in entries]
         with self.database.writing() as connection:
             holders = _holders(connection, [entry.claim for entry in entries if entry.claim])
-            fresh = [
-                (entry.record, event)
-                for entry, event in zip(entries, prepared, strict=True)
-                if not entry.claim
-                or holders.setdefault(entry.claim, entry.record.id) == entry.record.id
-            ]
-            rows = chain.append(connection, [event for _, event in fresh])
-            records, added = {}, []
-            for (record, event), row in zip(fresh, rows, strict=True):
-                records[record.id] = record.model_copy(update={"audit_hash": row["hash"]})
-                added.append(Stored.new(row["seq"], event.content, row["hash"]))
-            projections.add(connection, added)
+            records: dict[str, Record] = {}
+            waiting: list[tuple[Entry, Event]] = []
+            for entry, event in prepared:
+                own = entry.record.id
+                if entry.claim and holders.setdefault(entry.claim, own) != own:
+                    continue
+                if entry.amend is None:
+                    waiting.append((entry, event))
+                    continue
+                records |= _add(connection, waiting)  # It must see all that came before it.
+                amended = replace(entry, record=entry.amend(connection, entry.record))
+                waiting = [(amended, _event(amended))]
+            records |= _add(connection, waiting)
             if earlier := [holder for holder in holders.values() if holder not in records]:
                 records |= {s.fields["id"]: s.record() for s in stored.load(connection, earlier)}
         return [records[holders.get(entry.claim or "", entry.record.id)] for entry in entries]
@@ -72,11 +78,17 @@ class Ledger:
         with self.database.reading() as connection:
             return _find(connection, record_id).record()
 
-    def transcript(self, record_id: str) -> Transcript:
+    def transcript(self, record_id: str, quote: Callable[[str, str], str]) -> Transcript:
+        """`quote` makes the part of a prompt that held a memory, from its id and content."""
         with self.database.reading() as connection:
             seq = _find(connection, record_id).seq
             packed = connection.scalar(select(events.c.transcript).where(events.c.seq == seq))
-        return Transcript.unpack(json.loads(packed))
+
+            def part(memory_id: str) -> str:
+                row = memories.rows(connection, [memory_id]).get(memory_id)
+                return quote(memory_id, row["content"] if row else "[forgotten]")
+
+            return Transcript.unpack(json.loads(packed), part)
 
     def gate_votes(self, input_hash: str) -> list[Record]:
         """Oldest first."""
@@ -84,15 +96,21 @@ class Ledger:
             return [item.record() for item in _gate_votes(connection, input_hash)]
 
     def forget(self, record_id: str, actor: str) -> list[str]:
-        """Erase a record, with the gate votes that share its ballots, and return their ids."""
+        """Erase a record or another subject, and return the ids of all that went with it.
+
+        That is whatever derives from it, and the gate votes that share its ballots.
+        """
         with self.database.writing() as connection:
-            record_id = _whole_id(connection, record_id)
+            record_id = whole_id(connection, record_id, [DELIBERATION, *subjects.PROJECTIONS])
             doomed = stored.load(connection, [record_id])
             if doomed and doomed[0].fields.get("gate"):
                 doomed = _gate_votes(connection, doomed[0].fields["input_hash"])
             ids = [item.fields["id"] for item in doomed]
+            ids += [subject.id for subject in subjects.load(connection, [record_id])]
+            ids += subjects.descendants(connection, ids)
             projections.remove(connection, doomed)
             chain.erase(connection, ids)
+            subjects.derive(connection, ids)
             chain.append(connection, [Event(TOMBSTONE, each, {"actor": actor}) for each in ids])
         self.database.purge()
         return ids or [record_id]
@@ -103,6 +121,25 @@ class Ledger:
 
     def close(self) -> None:
         self.database.close()
+
+
+def _event(entry: Entry) -> Event:
+    return stored.deliberation_event(entry.record, entry.transcript.pack(entry.quoted), entry.claim)
+
+
+def _add(connection: Connection, fresh: list[tuple[Entry, Event]]) -> dict[str, Record]:
+    if not fresh:
+        return {}
+    rows = chain.append(connection, [event for _, event in fresh])
+    records, added = {}, []
+    for (entry, event), row in zip(fresh, rows, strict=True):
+        records[event.subject] = entry.record.model_copy(update={"audit_hash": row["hash"]})
+        added.append(Stored.new(row["seq"], event.content, row["hash"]))
+    projections.add(connection, added)
+    for entry, event in fresh:
+        for step in entry.then:
+            step(connection, records[event.subject])
+    return records
 
 
 def _holders(connection: Connection, claims: list[str]) -> dict[str, str]:
@@ -120,23 +157,30 @@ def _gate_votes(connection: Connection, input_hash: str) -> list[Stored]:
 
 
 def _find(connection: Connection, record_id: str) -> Stored:
-    record_id = _whole_id(connection, record_id)
+    record_id = whole_id(connection, record_id)
     for found in stored.load(connection, [record_id]):
         return found
     raise NotFoundError(f"Record {record_id} was forgotten, so its text is gone.")
 
 
-def _whole_id(connection: Connection, given: str) -> str:
-    """An id may be cut short, to four characters or more."""
+def whole_id(
+    connection: Connection,
+    given: str,
+    types: Collection[str] = (DELIBERATION,),
+    *,
+    noun: str = "record",
+    lister: str = "moot history",
+) -> str:
+    """An id may be cut short, to four characters or more. `types` are those of a first event."""
     prefix = given.strip().lower()
     ids: Sequence[str] = []
     if _ID_OR_PREFIX.fullmatch(prefix):
         starts = events.c.subject.between(prefix, prefix.ljust(64, "f"))
-        query = select(events.c.subject).where(starts, events.c.type == DELIBERATION).limit(2)
+        query = select(events.c.subject).where(starts, events.c.type.in_(types)).limit(2)
         ids = connection.scalars(query).all()
     if len(ids) == 1:
         return ids[0]
     shown = one_line(ascii(given), 70)
     if ids:
-        raise NotFoundError(f"More than one record's id starts with {shown}. Give more of it.")
-    raise NotFoundError(f"No record has the id {shown}. `moot history` lists them.")
+        raise NotFoundError(f"More than one {noun}'s id starts with {shown}. Give more of it.")
+    raise NotFoundError(f"No {noun} has the id {shown}. `{lister}` lists them.")

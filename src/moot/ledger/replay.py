@@ -8,7 +8,7 @@ from sqlalchemy import Connection, insert, select
 from sqlalchemy.exc import IntegrityError
 
 from moot.errors import LedgerError
-from moot.ledger import chain, projections, stored
+from moot.ledger import chain, projections, stored, subjects
 from moot.ledger.chain import DELIBERATION, TOMBSTONE, Row
 from moot.ledger.database import Database
 from moot.ledger.stored import Stored
@@ -51,11 +51,10 @@ def replay(database: Database, rows: Iterator[Row]) -> int:
 
 def derive(connection: Connection, page: list[Row]) -> None:
     """Rebuild the derived rows of everything that these events, just added, are about."""
-    subjects = list(dict.fromkeys(row["subject"] for row in page))
-    older = select(events.c.seq).where(
-        events.c.subject.in_(subjects), events.c.type == DELIBERATION
-    )
+    ids = list(dict.fromkeys(row["subject"] for row in page))
+    older = select(events.c.seq).where(events.c.subject.in_(ids), events.c.type == DELIBERATION)
     # A forgotten record cannot be loaded, but its rows are known by its place in the chain.
     if stale := [Stored(seq, {}) for seq in connection.scalars(older) if seq < page[0]["seq"]]:
         projections.remove(connection, stale)
-    projections.add(connection, stored.load(connection, subjects))
+    projections.add(connection, stored.load(connection, ids))
+    subjects.derive(connection, ids)

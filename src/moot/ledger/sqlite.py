@@ -4,12 +4,29 @@ import sqlite3
 import time
 from pathlib import Path
 
-from sqlalchemy import URL, ColumnElement, Connection, column, create_engine, select, table
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    bindparam,
+    column,
+    create_engine,
+    select,
+    table,
+    text,
+)
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from moot.ledger.database import LOCK_SECONDS, Database
 
 _index = table("search_index", column("rowid"), column("search_index"))
+_INDEXES = ("search_index", "memory_search_index")
+_RANKED = text(
+    "SELECT i.rowid, -i.rank FROM memory_search_index AS i "
+    "WHERE i.memory_search_index MATCH :query "
+    "AND +i.rowid NOT IN (SELECT seq FROM memories WHERE kind IN :unwanted) "
+    "ORDER BY i.rank LIMIT :limit"
+).bindparams(bindparam("unwanted", expanding=True))
 
 
 class SQLite(Database):
@@ -54,15 +71,22 @@ class SQLite(Database):
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     def matching(self, seq: ColumnElement[int], terms: list[str]) -> ColumnElement[bool]:
-        query = " ".join('"' + term.replace('"', " ") + '"' for term in terms)
+        query = " ".join(map(_quoted, terms))
         return seq.in_(select(_index.c.rowid).where(_index.c.search_index.match(query)))
+
+    def rank_memories(
+        self, connection: Connection, words: list[str], unwanted: list[str], limit: int
+    ) -> dict[int, float]:
+        given = {"query": " OR ".join(map(_quoted, words)), "unwanted": unwanted, "limit": limit}
+        return {row[0]: row[1] for row in connection.execute(_RANKED, given)}
 
     def index_is_sound(self) -> bool:
         with self.explained("read"), self.engine.connect() as connection:
             try:
-                connection.exec_driver_sql(
-                    "INSERT INTO search_index (search_index, rank) VALUES ('integrity-check', 1)"
-                )
+                for index in _INDEXES:
+                    connection.exec_driver_sql(
+                        f"INSERT INTO {index} ({index}, rank) VALUES ('integrity-check', 1)"
+                    )
             except DBAPIError as error:
                 # The check is phrased as a write, so a read-only copy has to go without it.
                 if "locked" in str(error.orig):
@@ -72,9 +96,12 @@ class SQLite(Database):
 
     def purge(self) -> None:
         with self.explained("compact"), self.engine.connect() as connection:
-            connection.exec_driver_sql(
-                "INSERT INTO search_index (search_index) VALUES ('optimize')"
-            )
+            for index in _INDEXES:
+                connection.exec_driver_sql(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
             connection.exec_driver_sql("VACUUM")
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
                 raise OSError("its log is locked by a reader")
+
+
+def _quoted(term: str) -> str:
+    return '"' + term.replace('"', " ") + '"'

@@ -1,10 +1,10 @@
 """The ledger's tables as the code sees them. The migrations create them, with their indexes.
 
-`events` is the only source of truth. Every other table is derived from it by `projections`, and
-each of its rows carries the `seq` of the record that it describes.
+`events` is the only source of truth. Every other table is derived from it by `projections` or
+`subjects`, and each of its rows carries the `seq` of the event that made what it describes.
 """
 
-from sqlalchemy import Boolean, Column, Float, Integer, MetaData, Table, Text
+from sqlalchemy import Boolean, Column, Float, Integer, LargeBinary, MetaData, Table, Text
 
 metadata = MetaData()
 
@@ -110,4 +110,44 @@ search = Table(
     Column("words", Text),
 )
 
+lineage = Table(
+    "lineage",
+    metadata,
+    Column("seq", Integer, primary_key=True, autoincrement=False),
+    Column("id", Text),
+    Column("parent", Text),
+)
+
+memories = Table(
+    "memories",
+    metadata,
+    Column("seq", Integer, primary_key=True, autoincrement=False),
+    Column("id", Text),
+    Column("kind", Text),
+    Column("parent", Text),
+    Column("created_at", Text),
+    Column("touched_at", Text),
+    Column("temperature", Float),
+    Column("pinned", Boolean),
+    Column("content", Text),
+    Column("metadata", Text),
+)
+
+memory_search = Table(
+    "memory_search",
+    metadata,
+    Column("seq", Integer, primary_key=True, autoincrement=False),
+    Column("words", Text),
+)
+
+# A cache, which is neither verified nor exported.
+embeddings = Table(
+    "embeddings",
+    metadata,
+    Column("seq", Integer, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("vector", LargeBinary),
+)
+
 DERIVED = (deliberations, ballots, flags, fire_circles, patterns, dissents, search)
+OF_SUBJECTS = (lineage, memories, memory_search)

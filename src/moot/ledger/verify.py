@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from sqlalchemy import Connection, Table, inspect, select
 
 from moot.errors import InputError, LedgerError
-from moot.ledger import projections, stored, tables
+from moot.ledger import projections, stored, subjects, tables
 from moot.ledger.chain import DELIBERATION, GENESIS, TOMBSTONE, Row, link, salted_digest
 from moot.ledger.database import Database
 from moot.ledger.tables import events
@@ -105,19 +105,21 @@ def _check_page(connection: Connection, check: ChainCheck, page: list[Row]) -> N
 def _check_tables(connection: Connection, page: list[Row], after: int, last: int | None) -> None:
     """Compare the derived rows whose `seq` is above `after`, up to `last`, with their records."""
     ids = {row["seq"]: row["subject"] for row in page if row["type"] == DELIBERATION}
+    others = {row["seq"]: row["subject"] for row in page if row["type"] in subjects.PROJECTIONS}
     try:
         expected = projections.rows_of(stored.load(connection, list(ids.values())))
+        expected |= subjects.rows_of(subjects.load(connection, list(others.values())))
     except LedgerError:
         return  # A later event about one of them is damaged, and the chain will name it.
     differing = [
         (seq, table.name)
-        for table in tables.DERIVED
+        for table in expected
         for seq in _differences(connection, table, expected[table], after, last)
     ]
     if differing:
         seq, name = min(differing)
         problem = f"the table '{name}' does not match the records"
-        raise AlteredError(ids.get(seq), problem, max(seq - 1, 0))
+        raise AlteredError((ids | others).get(seq), problem, max(seq - 1, 0))
 
 
 def _differences(

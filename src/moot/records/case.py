@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from moot.records.base import Attachment
+from moot.records.memory import Memory
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,8 @@ class Case:
     question: str
     attachments: tuple[Attachment, ...] = ()
     options: tuple[str, ...] = ()
+    memories: tuple[Memory, ...] = ()
+    """Notes and research results that bear on the question. They are no part of `text`."""
 
     @property
     def text(self) -> str:

@@ -1,5 +1,6 @@
 """Every prompt and raw reply of one deliberation."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,18 +28,24 @@ class Transcript:
     settings: dict[str, Any]
     calls: list[Call] = field(default_factory=list)
 
-    def pack(self) -> dict[str, Any]:
-        """The stored form, in which calls refer by index to the prompt parts that they share."""
+    def pack(self, memories: Mapping[str, str] | None = None) -> dict[str, Any]:
+        """The stored form, in which calls refer by index to the prompt parts that they share.
+
+        `memories` gives the id of the memory that a part quotes. Only that id is stored, so that
+        forgetting the memory erases it here too.
+        """
         index: dict[str, int] = {}
         calls = [
             vars(call) | {"prompt": [index.setdefault(part, len(index)) for part in call.prompt]}
             for call in self.calls
         ]
-        return {"settings": self.settings, "texts": list(index), "calls": calls}
+        quoted = memories or {}
+        texts = [{"memory": quoted[text]} if text in quoted else text for text in index]
+        return {"settings": self.settings, "texts": texts, "calls": calls}
 
     @classmethod
-    def unpack(cls, packed: dict[str, Any]) -> "Transcript":
-        texts = packed["texts"]
+    def unpack(cls, packed: dict[str, Any], quote: Callable[[str], str] = str) -> "Transcript":
+        texts = [t if isinstance(t, str) else quote(t["memory"]) for t in packed["texts"]]
         calls = [
             Call(**call | {"prompt": [texts[at] for at in call["prompt"]]})
             for call in packed["calls"]

@@ -39,7 +39,9 @@ def upgrade() -> None:
     _index("events", "subject", "seq")
     _records()
     _circles()
-    _search()
+    _memories()
+    _search("search")
+    _search("memory_search")
 
 
 def _records() -> None:
@@ -114,23 +116,48 @@ def _circles() -> None:
     _index("dissents", "f_delta", "seq")
 
 
-def _search() -> None:
-    op.create_table("search", _seq(), *_texts("words"))
+def _memories() -> None:
+    op.create_table("lineage", _seq(), *_texts("id", "parent"))
+    _index("lineage", "parent")
+
+    op.create_table(
+        "memories",
+        _seq(),
+        *_texts("id", "kind"),
+        *_texts("parent", nullable=True),
+        *_texts("created_at", "touched_at"),
+        *_floats("temperature"),
+        sa.Column("pinned", sa.Boolean, nullable=False),
+        *_texts("content", "metadata"),
+    )
+    _index("memories", "id", unique=True)
+    _index("memories", "kind", "seq")
+
+    op.create_table(
+        "embeddings",
+        _seq(),
+        *_texts("model", primary_key=True),
+        sa.Column("vector", sa.LargeBinary, nullable=False),
+    )
+
+
+def _search(name: str) -> None:
+    op.create_table(name, _seq(), *_texts("words"))
     if op.get_bind().dialect.name != "sqlite":
         op.execute(
-            "CREATE INDEX search_by_words ON search USING gin (to_tsvector('english', words))"
+            f"CREATE INDEX {name}_by_words ON {name} USING gin (to_tsvector('english', words))"
         )
         return
+    index = f"{name}_index"
     op.execute(
-        "CREATE VIRTUAL TABLE search_index USING fts5(words, content='search', "
+        f"CREATE VIRTUAL TABLE {index} USING fts5(words, content='{name}', "
         "content_rowid='seq', tokenize='porter unicode61 remove_diacritics 2')"
     )
     op.execute(
-        "CREATE TRIGGER search_added AFTER INSERT ON search BEGIN "
-        "INSERT INTO search_index (rowid, words) VALUES (new.seq, new.words); END"
+        f"CREATE TRIGGER {name}_added AFTER INSERT ON {name} BEGIN "
+        f"INSERT INTO {index} (rowid, words) VALUES (new.seq, new.words); END"
     )
     op.execute(
-        "CREATE TRIGGER search_removed AFTER DELETE ON search BEGIN "
-        "INSERT INTO search_index (search_index, rowid, words) "
-        "VALUES ('delete', old.seq, old.words); END"
+        f"CREATE TRIGGER {name}_removed AFTER DELETE ON {name} BEGIN "
+        f"INSERT INTO {index} ({index}, rowid, words) VALUES ('delete', old.seq, old.words); END"
     )

@@ -1,0 +1,41 @@
+"""The events about memories, and the rows derived from them."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import Connection, Table, select, update
+
+from moot.ledger import chain
+from moot.ledger.chain import Event, Row, compact
+from moot.ledger.tables import memories, memory_search
+
+MEMORY, HEAT = "memory", "heat"
+
+HEAT_FIELDS = ("temperature", "touched_at", "pinned")
+"""A heat event gives these as they then stood, so that no rule of cooling is needed to read it."""
+
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+
+
+def project(memory_id: str, fields: Row) -> Iterator[tuple[Table, Row]]:
+    copied = ("kind", "content", "parent", "created_at", *HEAT_FIELDS)
+    row = {name: fields[name] for name in copied}
+    yield memories, row | {"id": memory_id, "metadata": compact(fields["metadata"])}
+    yield memory_search, {"words": _UNSPACED.sub(r" \g<0> ", fields["content"])}
+
+
+def rows(connection: Connection, ids: Sequence[str]) -> dict[str, Row]:
+    """By id, in the order given, but for any that are missing or forgotten."""
+    found = {
+        row["id"]: dict(row)
+        for page in chain.paged(ids)
+        for row in connection.execute(select(memories).where(memories.c.id.in_(page))).mappings()
+    }
+    return {each: found[each] for each in ids if each in found}
+
+
+def set_heat(connection: Connection, heats: dict[str, Row], cause: str) -> None:
+    """Changes the rows in place, since a memory that is often recalled has many events to fold."""
+    chain.append(connection, [Event(HEAT, id_, h | {"cause": cause}) for id_, h in heats.items()])
+    for memory_id, heat in heats.items():
+        connection.execute(update(memories).where(memories.c.id == memory_id), heat)

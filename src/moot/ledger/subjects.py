@@ -1,0 +1,108 @@
+"""What the ledger keeps besides deliberations, such as memories, and the tables derived from it.
+
+A subject is made by one event, and changed by later ones with its id. If the first has a `parent`,
+the id of a record or of another subject, then forgetting that forgets this too.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Table, delete, insert, select
+
+from moot.errors import LedgerError
+from moot.ledger import chain, memories, tables
+from moot.ledger.chain import TOMBSTONE, Event, Row
+from moot.ledger.tables import events, lineage
+
+Projection = Callable[[str, Row], Iterator[tuple[Table, Row]]]
+
+PROJECTIONS: dict[str, Projection] = {memories.MEMORY: memories.project}
+"""By the type of the first event: from a subject's id and fields to its rows, less their `seq`.
+Each table must be in `tables.OF_SUBJECTS`."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    seq: int
+    id: str
+    type: str
+    fields: dict[str, Any]
+    """The content of its first event, updated with that of each later one."""
+
+
+def append(connection: Connection, new: Sequence[Event]) -> None:
+    """Add events about subjects, inside a writing transaction, and derive their rows."""
+    for page in chain.paged(new):
+        chain.append(connection, page)
+        derive(connection, list(dict.fromkeys(event.subject for event in page)))
+
+
+def load(connection: Connection, ids: Sequence[str]) -> list[Subject]:
+    """The subjects with these ids, oldest first, but for any that are missing or forgotten."""
+    query = (
+        select(events.c.seq, events.c.type, events.c.subject, events.c.content)
+        .where(events.c.subject.in_(ids), events.c.content.is_not(None))
+        .where(events.c.type.not_in([chain.DELIBERATION, TOMBSTONE]))
+        .order_by(events.c.seq)
+    )
+    found: dict[str, Subject] = {}
+    for seq, event_type, subject, text in connection.execute(query).all():
+        if event_type in PROJECTIONS:
+            found.setdefault(subject, Subject(seq, subject, event_type, {}))
+        if subject in found:
+            try:
+                found[subject].fields.update(json.loads(text))
+            except (TypeError, ValueError) as error:
+                raise _damaged(found[subject]) from error
+    return list(found.values())
+
+
+def rows_of(subjects: Sequence[Subject]) -> dict[Table, list[Row]]:
+    rows: dict[Table, list[Row]] = {table: [] for table in tables.OF_SUBJECTS}
+    for subject in subjects:
+        if parent := subject.fields.get("parent"):
+            rows[lineage].append({"seq": subject.seq, "id": subject.id, "parent": parent})
+        try:
+            for table, row in PROJECTIONS[subject.type](subject.id, subject.fields):
+                rows[table].append({"seq": subject.seq, **row})
+        except (KeyError, TypeError, ValueError) as error:
+            raise _damaged(subject) from error
+    return rows
+
+
+def derive(connection: Connection, ids: Sequence[str]) -> None:
+    """Make these subjects' rows agree with their events. A forgotten one has none."""
+    first = select(events.c.seq).where(events.c.subject.in_(ids), events.c.type.in_(PROJECTIONS))
+    if not (seqs := connection.scalars(first).all()):
+        return
+    standing = load(connection, ids)
+    for table, rows in rows_of(standing).items():
+        connection.execute(delete(table).where(table.c.seq.in_(seqs)))
+        if rows:
+            connection.execute(insert(table), rows)
+    if gone := set(seqs) - {subject.seq for subject in standing}:
+        connection.execute(delete(tables.embeddings).where(tables.embeddings.c.seq.in_(gone)))
+
+
+def descendants(connection: Connection, ids: Sequence[str]) -> list[str]:
+    """The subjects that derive from these, at any remove."""
+    found = dict.fromkeys(ids)
+    parents = list(found)
+    while parents:
+        query = select(lineage.c.id).where(lineage.c.parent.in_(parents)).order_by(lineage.c.seq)
+        parents = [child for child in connection.scalars(query) if child not in found]
+        found |= dict.fromkeys(parents)
+    return [each for each in found if each not in ids]
+
+
+def was_forgotten(connection: Connection, subject_id: str) -> bool:
+    query = select(events.c.seq).where(events.c.subject == subject_id, events.c.type == TOMBSTONE)
+    return connection.scalar(query.limit(1)) is not None
+
+
+def _damaged(subject: Subject) -> LedgerError:
+    return LedgerError(
+        f"The {subject.type} {subject.id} cannot be read. Run `moot verify`, or upgrade Moot."
+    )

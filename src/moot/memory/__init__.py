@@ -1,0 +1,1 @@
+"""What the council remembers: making memories, their heat, and finding the relevant ones."""
