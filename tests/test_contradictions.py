@@ -13,6 +13,8 @@ PDF = "Summary (USD millions)\n2023 2024\nRevenue 410 520\nNet income 31 44"
 HIGH = [
     ("Error rate 0.0002", "Error rate 0.0008"),
     ("Exports rose 4%", "Exports fell 4%"),
+    ("Revenue was <b>$5m</b>.", "Revenue was \x1b[1m$9m\x1b[0m."),
+    ("# Acme Ltd: broker's note\n\nRevenue was $5m.", "# Acme Ltd\n\nRevenue was $9m."),
     ("At least 300 staff", "120 staff"),
     (LONG, "Gross margin was forty percent in 2023"),
     ("Gross margin, 2023, 31%", "Gross margin was forty percent in 2023"),

@@ -22,7 +22,8 @@ __all__ = ["Finding", "find_claims", "stated_claim"]
 _NEIGHBOURS = 2  # sentences on either side of a claim that make up its passage
 _LONGEST = 1500  # characters of a sentence that are read as one
 _CAPTION = 160
-_MARKUP = re.compile(r"[*`]|(?<!\w)_+|_+(?!\w)|https?://\S+")
+_MARKUP = re.compile(r"[*`]|(?<!\w)_+|_+(?!\w)|https?://\S+|</?[a-z]{1,6}/?>")
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _DIVISION = re.compile(r"(?i)\b(?:segment|division|region|subsidiary|branch|unit)$")
 
 
@@ -30,7 +31,7 @@ def find_claims(
     text: str, *, agent: str, file: str | None = None, page: int | None = None
 ) -> list[Finding]:
     """Every figure that the text states, in order."""
-    text, notes = take_footnotes(text)
+    text, notes = take_footnotes(_COLOURS.sub("", text))
     setting = root = Setting(agent, file, page, notes)
     outline: list[tuple[int, Setting]] = []
     findings: list[Finding] = []
@@ -96,6 +97,8 @@ def _under(heading: str, above: Setting) -> Setting:
         subject += filter(is_content, rest[:-1])
     elif not any(map(is_company, split_words(plain))):
         subject = [name for name in subject if name in PLACES]  # title case hides other names
+    else:
+        subject = [name for name in subject if not name.islower()]  # "Acme Ltd: broker's note"
     period = read_period(heading)
     return replace(
         above,

@@ -11,6 +11,7 @@ SYNONYMS = {
     "staff": "employees, headcount, head count, workforce, workers, personnel, staff members, "
     "staffing, employ, people employed, ftes",
     "staff attrition": "staff turnover, employee turnover, attrition, employee attrition",
+    "punctuality": "on time, punctual",
     "unemployment": "jobless, joblessness, unemployed, out of work",
     "profit": "earnings, net income, net profit, net earnings, bottom line, profit after tax, "
     "after tax profit",

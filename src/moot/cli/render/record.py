@@ -19,7 +19,7 @@ def draw(screen: Screen, record: Record) -> None:
     import_module(f"moot.cli.render.{record.kind}").draw(screen, record)
     if record.failures:
         screen.heading("Failures")
-        screen.bullets((failure.message for failure in record.failures), ("x", "red"))
+        screen.bullets(dict.fromkeys(failure.message for failure in record.failures), ("x", "red"))
     if record.warnings:
         screen.heading("Warnings")
         screen.bullets(record.warnings, ("!", "yellow"))
