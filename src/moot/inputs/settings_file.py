@@ -20,7 +20,7 @@ def load_settings(path: Path | None) -> Settings:
             values["model"] = check_model(model)
         except ValueError as error:
             raise SettingsError(f"MOOT_MODEL: {error}.") from None
-    return Settings.checked(values, str(path))
+    return Settings.checked(values, str(path), path.parent if path else None)
 
 
 def _read(path: Path) -> dict[str, Any]:

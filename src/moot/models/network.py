@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from moot.errors import SettingsError
 from moot.models.backend import CallError
-from moot.settings.schema import public_url
+from moot.settings.base import public_url
 
 MAX_BODY_BYTES = 4_000_000
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")

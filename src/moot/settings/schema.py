@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     ValidationError,
     field_serializer,
@@ -17,6 +15,8 @@ from pydantic import (
 )
 
 from moot.errors import SettingsError
+from moot.settings.base import Table, Url, VariableName, Words, explain, public_url
+from moot.settings.research import Channel, Persona, Research, check_names
 from moot.settings.specialists import SPECIALISTS
 
 Api = Literal["openai", "anthropic", "google", "bedrock"]
@@ -30,46 +30,7 @@ def check_model(model: str) -> str:
     return model
 
 
-def _check_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("must be a URL that starts with http:// or https://")
-    return url
-
-
-def _check_variable(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_]\w*", name):
-        raise ValueError("must be the name of an environment variable, not the key itself")
-    return name
-
-
 ModelName = Annotated[str, AfterValidator(check_model)]
-Url = Annotated[str, AfterValidator(_check_url)]
-VariableName = Annotated[str, AfterValidator(_check_variable)]
-Words = Annotated[str, Field(min_length=1)]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        str_strip_whitespace=True,
-        hide_input_in_errors=True,
-        defer_build=True,
-    )
-
-
-def explain(error: ValidationError) -> str:
-    """The problems in one line, by key. Values are left out, as one may be a misplaced secret."""
-    problems = []
-    for item in error.errors():
-        key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in item["loc"])
-        problem = item["msg"].removeprefix("Value error, ")
-        if item["type"] == "extra_forbidden":
-            problem = "unknown setting; remove it or check its spelling"
-        problems.append(f"{key.lstrip('.')}: {problem}" if key else problem)
-    return "; ".join(problems) + "."
 
 
 class Provider(Table):
@@ -82,12 +43,6 @@ class Provider(Table):
     @field_serializer("base_url")
     def _without_credentials(self, url: str | None) -> str | None:
         return url and public_url(url)
-
-
-def public_url(url: str) -> str:
-    """A URL without the parts that can hold a secret."""
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 class Prices(Table):
@@ -176,11 +131,14 @@ class Settings(Table):
     max_document_bytes: int = Field(20_000_000, ge=1)
     embedding_model: Words = "Xenova/all-MiniLM-L6-v2"
     """A hub repository or folder with `onnx/model.onnx`, or "off"."""
-    providers: dict[str, Provider] = {}
+    providers: dict[str, Provider] = Field(default_factory=dict)
     seats: tuple[Seat, ...] = ()
-    roles: dict[Role, ModelName] = {}
+    roles: dict[Role, ModelName] = Field(default_factory=dict)
     policy: Policy = Field(default_factory=Policy)
     reconcile: Reconciling = Field(default_factory=Reconciling)
+    research: Research = Field(default_factory=Research)
+    channels: dict[str, Channel] = Field(default_factory=dict)
+    personas: dict[str, Persona] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:
@@ -190,11 +148,13 @@ class Settings(Table):
                 raise ValueError(f"two seats are named '{seat.name}'; give each its own name")
         if "local" in self.providers:
             raise ValueError("'local' names the embedded model; give that provider another name")
+        check_names(self.research, self.channels, self.personas)
         return self
 
     @classmethod
-    def checked(cls, values: dict[str, Any], source: str) -> Self:
+    def checked(cls, values: dict[str, Any], source: str, folder: Path | None = None) -> Self:
+        """Relative paths start at `folder`."""
         try:
-            return cls.model_validate(values)
+            return cls.model_validate(values, context=folder)
         except ValidationError as error:
             raise SettingsError(f"{source}: {explain(error)}") from None
