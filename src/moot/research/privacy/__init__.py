@@ -1,0 +1,25 @@
+"""Takes personal data out of a question. Importing this is light; the first use is not."""
+
+from collections.abc import Callable
+
+from moot.errors import MootError, needs_extra
+
+
+class PrivacyError(MootError):
+    """The filter cannot run, so nothing may leave."""
+
+
+def clean_query(question: str, notify: Callable[[str], None]) -> str:
+    """The question with a marker for each piece of personal data. It blocks."""
+    try:
+        with needs_extra("research", "Removing personal data before research"):
+            from moot.research.privacy.redaction import redact
+
+            return redact(question, notify)
+    except MootError:
+        raise
+    except Exception as error:  # Its message may quote the question, so only its type is told.
+        raise PrivacyError(
+            f"The filter for personal data could not run ({type(error).__name__}), so nothing "
+            "was sent. In Moot's source folder, run: pip install --upgrade '.[research]'"
+        ) from error

@@ -1,0 +1,53 @@
+"""Whether a question asks for research. Pure, and light enough for every vote."""
+
+import re
+from collections.abc import Collection, Iterable
+from datetime import UTC, datetime
+
+from moot.counting.flags import NEEDS_RESEARCH
+from moot.settings.research import Research
+
+_UNSURE_BELOW = 0.6
+_OPT_OUT = re.compile(r"\s*!noresearch\b[\s:,]*", re.IGNORECASE)
+_BUILT_IN = (
+    *("what is", "what are", "how does", "how do"),
+    *("research", "find out", "look up", "search for"),
+    *("latest", "recent", "current"),
+    *("specs", "specifications", "compare", "versus", "vs"),
+    *("price", "cost", "availability", "where to buy"),
+)
+_NEAR = ("near", "in", "around", "located")
+_PLACES = ("city", "state", "airport", "area")
+
+
+def strip_opt_out(question: str) -> tuple[str, bool]:
+    """The question without a leading `!noresearch`, and whether it had one."""
+    found = _OPT_OUT.match(question)
+    return (question[found.end() :], True) if found else (question, False)
+
+
+def wants_research(
+    question: str,
+    confidence: float | None,
+    flags: Collection[str],
+    research: Research,
+    *,
+    year: int | None = None,
+) -> bool:
+    """Whether anything asks for automatic research. Opting out and the guards come after this."""
+    if not research.backend or not research.auto:
+        return False
+    if NEEDS_RESEARCH in flags or (confidence is not None and confidence < _UNSURE_BELOW):
+        return True
+    if research.triggers is not None:
+        return bool(_find(research.triggers, question))
+    year = year or datetime.now(UTC).year
+    if _find((*_BUILT_IN, str(year), str(year - 1)), question):
+        return True
+    near = _find(_NEAR, question)
+    return bool(near and _find(_PLACES, question[near.end() :]))
+
+
+def _find(phrases: Iterable[str], text: str) -> re.Match[str] | None:
+    either = "|".join(r"\s+".join(map(re.escape, phrase.split())) for phrase in phrases)
+    return re.search(rf"(?<!\w)(?:{either})(?!\w)", text, re.IGNORECASE) if either else None
