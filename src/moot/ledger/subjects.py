@@ -12,13 +12,13 @@ from typing import Any
 from sqlalchemy import Connection, Table, delete, insert, select
 
 from moot.errors import LedgerError
-from moot.ledger import chain, memories, tables
+from moot.ledger import chain, jobs, memories, tables
 from moot.ledger.chain import TOMBSTONE, Event, Row
 from moot.ledger.tables import events, lineage
 
 Projection = Callable[[str, Row], Iterator[tuple[Table, Row]]]
 
-PROJECTIONS: dict[str, Projection] = {memories.MEMORY: memories.project}
+PROJECTIONS: dict[str, Projection] = {memories.MEMORY: memories.project, jobs.JOB: jobs.project}
 """By the type of the first event: from a subject's id and fields to its rows, less their `seq`.
 Each table must be in `tables.OF_SUBJECTS`."""
 

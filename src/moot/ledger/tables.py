@@ -149,5 +149,30 @@ embeddings = Table(
     Column("vector", LargeBinary),
 )
 
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("seq", Integer, primary_key=True, autoincrement=False),
+    Column("id", Text),
+    Column("kind", Text),
+    Column("status", Text),
+    Column("created_at", Text),
+    Column("requester_id", Text),
+    Column("parent", Text),
+    Column("topic", Text),
+    Column("memory_id", Text),
+)
+
+# Heartbeats, which are neither verified nor exported.
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("machine", Text),
+    Column("pid", Integer),
+    Column("kinds", Text),
+    Column("seen_at", Text),
+)
+
 DERIVED = (deliberations, ballots, flags, fire_circles, patterns, dissents, search)
-OF_SUBJECTS = (lineage, memories, memory_search)
+OF_SUBJECTS = (lineage, jobs, memories, memory_search)
