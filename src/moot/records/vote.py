@@ -52,6 +52,11 @@ class VoteResult(Record):
     reasoning_hash: str = ""
     rounds: list[VoteRound] = []
     """Every round, when more than one was allowed. `individual_votes` are those of the last."""
+    research_queued: bool = False
+    research_job_id: str | None = None
+    research_eta: str | None = None
+    research_skipped: str | None = None
+    """Why research that was called for was not queued."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -39,6 +39,7 @@ def upgrade() -> None:
     _index("events", "subject", "seq")
     _records()
     _circles()
+    _jobs()
     _memories()
     _search("search")
     _search("memory_search")
@@ -160,4 +161,25 @@ def _search(name: str) -> None:
     op.execute(
         f"CREATE TRIGGER {name}_removed AFTER DELETE ON {name} BEGIN "
         f"INSERT INTO {index} ({index}, rowid, words) VALUES ('delete', old.seq, old.words); END"
+    )
+
+
+def _jobs() -> None:
+    op.create_table(
+        "jobs",
+        _seq(),
+        *_texts("id", "kind", "status", "created_at", "requester_id"),
+        *_texts("parent", "topic", "memory_id", nullable=True),
+    )
+    _index("jobs", "id", unique=True)
+    _index("jobs", "status", "kind")
+    _index("jobs", "requester_id", "created_at")
+    _index("jobs", "topic")
+
+    op.create_table(
+        "workers",
+        *_texts("id", primary_key=True),
+        *_texts("machine"),
+        sa.Column("pid", sa.Integer, nullable=False),
+        *_texts("kinds", "seen_at"),
     )
