@@ -78,7 +78,9 @@ class Ledger:
         with self.database.reading() as connection:
             return _find(connection, record_id).record()
 
-    def transcript(self, record_id: str, quote: Callable[[str, str], str]) -> Transcript:
+    def transcript(
+        self, record_id: str, quote: Callable[[str, str], str] = lambda _, content: content
+    ) -> Transcript:
         """`quote` makes the part of a prompt that held a memory, from its id and content."""
         with self.database.reading() as connection:
             seq = _find(connection, record_id).seq
