@@ -1,0 +1,101 @@
+"""Finds emails, phone numbers and account numbers, with Presidio's recognizers.
+
+They are called directly, because Presidio's engine would want a spaCy model that none of them uses.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from presidio_analyzer import EntityRecognizer, Pattern, PatternRecognizer
+from presidio_analyzer.predefined_recognizers import (
+    CreditCardRecognizer,
+    CryptoRecognizer,
+    EmailRecognizer,
+    IbanRecognizer,
+    PhoneRecognizer,
+    UsSsnRecognizer,
+)
+
+from moot.inputs.secret_spans import Span
+
+_AT, _DOT = r" ?[\[(]at[\])] ?", r"(?:\.| dot | ?[\[(]dot[\])] ?)"
+_SPELLED_EMAIL = (
+    rf"\b[\w.+-]+(?:(?:{_AT}| @ |%40)[\w-]+(?:{_DOT}[a-z][\w-]+)+"
+    rf"|(?:{_DOT}\w+)? at [\w-]+(?: dot [a-z]+)+)\b"
+)
+# A mistyped number fails its checksum and is still somebody's, so its shape is enough.
+_SHAPES = (
+    r"\b[A-Z]{2}\d\d(?:[A-Z]{4})?\d{6}[A-Z\d]{5,20}\b",
+    r"(?-i:\b[A-Z]{2}\d\d(?: [A-Z\d]{4}){3,7}(?: [A-Z\d]{1,3})?\b)",
+    r"\b[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]\b",  # British national insurance.
+    r"(?<=\b(?:(?:account|acct|a/c|passport|ssn|iban|sort code|driv\w+(?:['’]s)? licen[cs]e"
+    r"|ending(?: in| with)?(?<=\b(?:card|account) .{6,11}))"
+    r"|(?:card|customer|employee|insurance|licen[cs]e|member\w*|patient|phone|policy|routing|tax)"
+    r"(?= ?(?:number|no\b|id\b|#)))(?: (?:number|no\.?|id))?(?: is)?[ :#]{1,4})"
+    r"(?=(?:[a-z-]*\d){4})[a-z\d][a-z\d-]*(?: \d{2,})*",
+)
+_DIGITS = r"(?<!\d)[+(]{0,2}\d(?:(?:[ ./‐‑–-]| [–-] | ?\(|\)[ .-]?)?\d){6,}(?: ?(?:x|ext\.?) ?\d+)?"
+
+_YEAR, _DAY = r"(?:19|20)\d\d", r"[0-3]?\d"
+_HARMLESS = re.compile(
+    rf"(?:{_YEAR}[-/.]{_DAY}[-/.]{_DAY}|{_DAY}[-/.]{_DAY}[-/.]{_YEAR})(?: \d\d?)?"
+    rf"|{_YEAR}(?:[ /–(-]+{_YEAR})+|[\d.]{{1,8}} \({_YEAR}"
+    r"|\d{1,4}\.\d\d?(?:\.\d{1,5})?(?:[ /–-]+\d\d?(?:\.\d\d?){1,2})*"  # Versions.
+    r"|\d\d?\.\d\.\d{1,5}\.\d{1,5}|\d\.\d+|\d+\.\d\d?"
+    r"|[1-9]\d{0,2}(?:[ .]?000)+|[1-9]\d*00 ?[–-] ?[1-9]\d*00"  # Round numbers and ranges.
+)
+_AMOUNT = re.compile(r"[\d.]{1,13}(?: ?[–-] ?[\d.]+)?|\d{1,3}(?: \d{3})+")
+_BEFORE_AMOUNT = re.compile(r"(?:[$€£¥₹]|\b(?:USD|EUR|GBP|CHF)) ?$")
+_AFTER_AMOUNT = re.compile(
+    r" ?(?:[€%]|(?:USD|EUR|GBP|CHF|dollars|euros|pounds|[KMGT]i?B|bytes|rows|records|tokens"
+    r"|requests|users|files|people|ms|seconds|km|k?Hz|kWh)\b)"
+)
+_CATALOGUE = re.compile(
+    r"\b(?:(?:CVE|RFC|ISO|IEC|IEEE|KB|ISBN|arXiv|doi|RHSA|PMID|version|build|ports?)[ :-]{0,2}|0x)$",
+    re.IGNORECASE,
+)
+_CALLED = re.compile(r"\b(?:call|(?:tele)?phone|tel|mobile|cell|fax)\b\D{0,16}$", re.IGNORECASE)
+
+
+class _OfflineEmails(EmailRecognizer):
+    def validate_result(self, pattern_text: str) -> bool:
+        """Presidio's own check downloads a list of suffixes. This one spares `react@18.2`."""
+        return pattern_text.rpartition(".")[2][:2].isalpha()
+
+
+def find_patterns(text: str) -> Iterator[Span]:
+    for kind, recognizer, is_loose in _recognizers():
+        for found in recognizer.analyze(text, recognizer.supported_entities, None):  # type: ignore[arg-type]
+            if not (is_loose and _is_harmless(text, found.start, found.end)):
+                yield found.start, found.end, kind
+
+
+@cache
+def _recognizers() -> list[tuple[str, EntityRecognizer, bool]]:
+    """Each with its marker, and whether it also matches dates, versions and amounts."""
+    return [
+        ("email", _OfflineEmails(), False),
+        ("email", _matching(_SPELLED_EMAIL), False),
+        ("number", IbanRecognizer(), False),
+        ("number", CryptoRecognizer(), False),
+        ("number", _matching(*_SHAPES), False),
+        ("number", CreditCardRecognizer(), True),
+        ("number", UsSsnRecognizer(patterns=UsSsnRecognizer.PATTERNS[-1:]), True),
+        ("number", PhoneRecognizer(supported_regions=("US", "GB")), True),
+        ("number", _matching(_DIGITS), True),
+    ]
+
+
+def _matching(*patterns: str) -> PatternRecognizer:
+    return PatternRecognizer("OWN", patterns=[Pattern("own", regex, 0.5) for regex in patterns])
+
+
+def _is_harmless(text: str, start: int, end: int) -> bool:
+    before, number = text[max(0, start - 30) : start], text[start:end].lstrip("(")
+    if _CALLED.search(before):
+        return False
+    if _HARMLESS.fullmatch(number) or _CATALOGUE.search(before):
+        return True
+    has_unit = _BEFORE_AMOUNT.search(before) or _AFTER_AMOUNT.match(text, end)
+    return bool(has_unit and _AMOUNT.fullmatch(number))

@@ -1,0 +1,39 @@
+"""Puts a marker in the place of whatever the recognizers and the name model find."""
+
+import unicodedata
+
+from moot.inputs.secret_spans import Span
+from moot.research.privacy.addresses import find_addresses
+from moot.research.privacy.names import find_names
+from moot.research.privacy.patterns import find_patterns
+from moot.research.privacy.tagger import Tagger
+
+
+def find_personal_data(text: str, tagger: Tagger) -> list[Span]:
+    """In order, and the longest first of those that start together."""
+    spans = [*find_patterns(text), *find_addresses(text), *find_names(text, tagger)]
+    return sorted(spans, key=lambda span: (span[0], -span[1]))
+
+
+def redact(question: str, tagger: Tagger) -> str:
+    text = _visible(question)
+    parts: list[str] = []
+    done = 0
+    for start, end, kind in find_personal_data(text, tagger):
+        if start >= done:
+            parts += [text[done:start], f"[{kind}]"]
+        done = max(done, end)
+    return "".join([*parts, text[done:]]).strip()
+
+
+def _visible(text: str) -> str:
+    """Without the invisible characters and odd forms of digits that pasted text brings."""
+    odd = ("Nd", "Zs")
+    return unicodedata.normalize(
+        "NFC",
+        "".join(
+            unicodedata.normalize("NFKC", c) if kind in odd or "！" <= c <= "～" else c
+            for c in text
+            if (kind := unicodedata.category(c)) not in ("Cf", "Cc", "Cs") or c.isspace()
+        ),
+    )
