@@ -20,12 +20,14 @@ if TYPE_CHECKING:
         SettingsError,
         UsageError,
     )
+    from moot.jobs.worker import Worker
     from moot.records.analyze import AnalyzeResult
     from moot.records.ask import AskResult
     from moot.records.base import Attachment, Failure, Record, Review, Usage
     from moot.records.case import Case, Progress
     from moot.records.circle import CircleResult
     from moot.records.claims import Claim
+    from moot.records.jobs import Job, ResearchResult
     from moot.records.plan import GenerativeNode, PlanResult, SolverConfig, SolverStrategy
     from moot.records.reconcile import Contradiction, ReconcileResult
     from moot.records.vote import Ballot, VoteResult
@@ -49,6 +51,7 @@ __all__ = [
     "GenerativeNode",
     "InputError",
     "Interrupted",
+    "Job",
     "LedgerError",
     "MootError",
     "NotFoundError",
@@ -56,6 +59,7 @@ __all__ = [
     "Progress",
     "ReconcileResult",
     "Record",
+    "ResearchResult",
     "Review",
     "Seat",
     "SettingsError",
@@ -64,6 +68,7 @@ __all__ = [
     "Usage",
     "UsageError",
     "VoteResult",
+    "Worker",
 ]
 
 _HOMES = {
@@ -72,12 +77,14 @@ _HOMES = {
     "circles.storage": "DeliberationStorage",
     "council.council": "Council",
     "errors": "InputError Interrupted LedgerError MootError NotFoundError SettingsError UsageError",
+    "jobs.worker": "Worker",
     "records.analyze": "AnalyzeResult",
     "records.ask": "AskResult",
     "records.base": "Attachment Failure Record Review Usage",
     "records.case": "Case Progress",
     "records.circle": "CircleResult",
     "records.claims": "Claim",
+    "records.jobs": "Job ResearchResult",
     "records.plan": "GenerativeNode PlanResult SolverConfig SolverStrategy",
     "records.reconcile": "Contradiction ReconcileResult",
     "records.vote": "Ballot VoteResult",

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from moot.cli import analyze, archive, ask, circle, plan, reconcile, records, setup, vote
+from moot.cli import analyze, archive, ask, circle, plan, reconcile, records, research, setup, vote
 from moot.cli.options import CONFIG_HELP, expanded
 from moot.cli.output import FAULT, USAGE, complain
 from moot.errors import MootError, UsageError
@@ -28,6 +28,10 @@ COMMANDS = (
     records.dissent,
     records.verify,
     records.forget,
+    research.research,
+    research.worker,
+    research.jobs,
+    research.stats,
     archive.export,
     archive.import_,
     setup.init,

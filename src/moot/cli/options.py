@@ -23,6 +23,12 @@ CONFIG_HELP = "The settings file."
 _MOST_STDIN_BYTES = 50_000_000
 
 User = Annotated[str | None, Option(metavar="NAME", help="Who is acting. Default: your login.")]
+Callback = Annotated[
+    str | None, Option(metavar="CHANNEL", help="Send research to this channel of the settings.")
+]
+Persona = Annotated[
+    str | None, Option(metavar="NAME", help="Write research for this persona of the settings.")
+]
 Models = Annotated[
     list[str] | None,
     Option(
@@ -93,6 +99,15 @@ class Sitting(Reporting):
 
     def hold(self, deliberate: Callable[..., "Record"], *subject: Any, **options: Any) -> int:
         """Deliberate and show the result, even one that was cut short or could not be kept."""
+        from moot.jobs.courier import afterwards
+
+        with afterwards() as undelivered:
+            code = self._hold(deliberate, *subject, **options)
+        for job in undelivered:
+            output.note(f"The alert to {job.channel} is kept for `moot worker`. {job.error or ''}")
+        return code
+
+    def _hold(self, deliberate: Callable[..., "Record"], *subject: Any, **options: Any) -> int:
         try:
             with self.common() as common:
                 record = deliberate(*subject, **options, **common)
@@ -122,11 +137,11 @@ class Asking(Sitting):
         if question == "-":
             if "-" in (self.files or ()):
                 raise InputError("Standard input cannot be both the question and a file.")
-            question, warnings = _read_stdin()
+            question, warnings = read_stdin()
         return self.hold(deliberate, question, files=self.files or (), warnings=warnings, **options)
 
 
-def _read_stdin() -> tuple[str, list[str]]:
+def read_stdin() -> tuple[str, list[str]]:
     from moot.inputs.text import decode
 
     data = sys.stdin.buffer.read(_MOST_STDIN_BYTES + 1) if sys.stdin else b""

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from moot.cli.options import Asking
+from moot.cli.options import Asking, Callback, Persona
 
 
 def vote(
@@ -23,9 +23,18 @@ def vote(
     rounds: Annotated[
         int, Option(metavar="N", help="Let a split council debate, for this many rounds in all.")
     ] = 1,
+    callback: Callback = None,
+    persona: Persona = None,
 ) -> int:
     """Put a proposal or a choice to a vote."""
     council = shared.council(gate=gate)
     return shared.ask(
-        council.vote, question, options=options, safety=safety, gate=gate, rounds=rounds
+        council.vote,
+        question,
+        options=options,
+        safety=safety,
+        gate=gate,
+        rounds=rounds,
+        callback=callback,
+        persona=persona,
     )

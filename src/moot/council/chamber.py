@@ -8,12 +8,14 @@ from pathlib import PurePath
 from typing import Any, cast
 
 from moot import runtime
+from moot.council.follow_up import FollowUp
 from moot.council.request import Request, login_name
 from moot.counting.screening import screen
 from moot.errors import LedgerError, MootError, UsageError
 from moot.inputs.case import as_paths, gather, gather_documents, masked
 from moot.inputs.document import Reading
 from moot.inputs.secrets import mask
+from moot.jobs.kind import Context
 from moot.ledger.ledger import Entry, Ledger
 from moot.ledger.writer import Writer
 from moot.models.endpoints import Endpoints
@@ -48,6 +50,7 @@ class Chamber:
         self.endpoints = Endpoints(settings)
         self.endpoints.keys.update(known_keys(settings))
         self.writer = Writer(ledger)
+        self.context = Context(settings, seating, self.endpoints, ledger.database)
         self._members = sorted(
             (
                 seat.model_dump(mode="json", exclude_none=True) | {"model": seat.model_name}
@@ -59,10 +62,11 @@ class Chamber:
         self._in_force = settings.model_dump(mode="json", exclude_none=True) | in_force
 
     async def hold(self, protocol: Protocol[R], request: Request, caller: Caller) -> R:
+        follow_up = FollowUp(self.context, request)
         brief = await self.brief(protocol, request)
         panel = self.panel(brief.case, request, caller)
         result = await self.deliberate(protocol, brief, request, panel)
-        return await self.record(protocol, result, panel, request.claim)
+        return await self.record(protocol, result, panel, request.claim, follow_up)
 
     async def brief(self, protocol: Protocol[R], request: Request) -> Brief:
         read = partial(self._brief, protocol, request)
@@ -101,14 +105,24 @@ class Chamber:
         }
         return result.model_copy(update=common)
 
-    async def record(self, protocol: Protocol[R], result: R, panel: Panel, claim: str | None) -> R:
+    async def record(
+        self,
+        protocol: Protocol[R],
+        result: R,
+        panel: Panel,
+        claim: str | None,
+        follow_up: FollowUp | None,
+    ) -> R:
         transcript = Transcript(self._in_force, panel.calls)
         try:
             entry = Entry(_answered(protocol, result), transcript, claim)
-            return cast(R, await self.writer.append(entry))
+            record = await self.writer.append(follow_up.added_to(entry) if follow_up else entry)
         except LedgerError as error:
             error.record = _answered(protocol, _ruled(result, "failed", "not_recorded"))
             raise
+        if follow_up:
+            follow_up.begin(record)
+        return cast(R, record)
 
     def panel(self, case: Case, request: Request, caller: Caller) -> Panel:
         runtime.close_at_exit(self.close)

@@ -12,9 +12,11 @@ from moot.council.chamber import Chamber
 from moot.council.clerk import Clerk
 from moot.council.doctor import examine
 from moot.council.gate import hold_gate
-from moot.council.request import Common, Request
+from moot.council.request import Common, Questioning, Request
+from moot.council.researcher import Researcher
 from moot.inputs.case import Paths, as_paths
 from moot.inputs.settings_file import load_settings
+from moot.jobs import courier
 from moot.ledger.ledger import Ledger
 from moot.models.panel import Caller
 from moot.protocols.ballots import check_options
@@ -38,7 +40,7 @@ if TYPE_CHECKING:  # A vote imports no other protocol.
 SeatLike = Seat | str | Mapping[str, Any] | Callable[..., Any]
 
 
-class Council(Clerk):
+class Council(Researcher, Clerk):
     """A council, its settings and its ledger. One can serve many threads and event loops.
 
     `config` names the settings file, which is otherwise found as the command finds it, though
@@ -73,11 +75,12 @@ class Council(Clerk):
         safety: bool = False,
         gate: bool = False,
         rounds: int = 1,
-        **common: Unpack[Common],
+        **common: Unpack[Questioning],
     ) -> Work[VoteResult]:
         """Put a proposal, or a choice among `options`, to a vote."""
         vote = Vote(safety=safety, gate=gate, rounds=rounds)
         request = Request(question, check_options(() if options is None else options), **common)
+        request = request.without_opt_out()
         if not gate:
             return self._work(vote, request)
         caller = Caller(request.on_progress)
@@ -86,12 +89,12 @@ class Council(Clerk):
     vote, avote = twins(_vote)
 
     def _ask(
-        self, question: str, *, short: bool = False, **common: Unpack[Common]
+        self, question: str, *, short: bool = False, **common: Unpack[Questioning]
     ) -> Work["AskResult"]:
         """Put an open question. `short` asks for a brief answer, with no ranking and no chair."""
         from moot.protocols.ask import Ask
 
-        return self._work(Ask(short), Request(question, **common))
+        return self._work(Ask(short), Request(question, **common).without_opt_out())
 
     ask, aask = twins(_ask)
 
@@ -183,6 +186,7 @@ class Council(Clerk):
 
     def close(self) -> None:
         """Release connections and any embedded model now, instead of at exit."""
+        courier.flush()
         for chamber in {self._chamber, vars(self).get("_gate_chamber", self._chamber)}:
             runtime.submit(runtime.close(chamber.close)).result()
 

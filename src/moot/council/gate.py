@@ -8,6 +8,7 @@ from typing import cast
 
 from moot import runtime
 from moot.council.chamber import Chamber
+from moot.council.follow_up import FollowUp
 from moot.council.request import Request
 from moot.errors import InputError, SettingsError
 from moot.models.panel import Caller
@@ -24,6 +25,7 @@ async def hold_gate(chamber: Chamber, vote: Vote, request: Request, caller: Call
             "A gate needs a named model: it reads no ./moot.toml and never falls back on the "
             "embedded one. Give --config FILE or --model, or set MOOT_CONFIG."
         )
+    follow_up = FollowUp(chamber.context, request)
     brief = await chamber.brief(vote, request)
     if request.files and not brief.case.attachments:
         raise InputError("Every file was withheld as secret, so the gate has nothing to judge.")
@@ -46,7 +48,8 @@ async def hold_gate(chamber: Chamber, vote: Vote, request: Request, caller: Call
                 return standing
         result = await chamber.deliberate(vote, brief, request, panel)
         claim = f"gate:{brief.input_hash}:{vote.supersedes or ''}"
-        record = await chamber.record(vote, result, panel, claim)
+        told = any((each.status, each.alert) == (result.status, result.alert) for each in earlier)
+        record = await chamber.record(vote, result, panel, claim, None if told else follow_up)
         if record.id == result.id:
             return record
         # An identical request committed first. Its ballots stand, and ours fill any gaps.

@@ -2,13 +2,14 @@
 
 import getpass
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TypedDict
+from dataclasses import dataclass, replace
+from typing import Self, TypedDict
 
 from moot.errors import InputError
 from moot.inputs.case import Attachments, Paths
 from moot.inputs.document import Source
 from moot.records.case import Progress
+from moot.research.triggers import strip_opt_out
 
 
 class Common(TypedDict, total=False):
@@ -20,6 +21,15 @@ class Common(TypedDict, total=False):
     max_cost: float | None
     max_tokens: int | None
     on_progress: Callable[[Progress], None] | None
+    follow_up: bool
+
+
+class Questioning(Common, total=False):
+    """For `vote` and `ask`, which may call for research."""
+
+    callback: str | None
+    callback_target: str | None
+    persona: str | None
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,12 @@ class Request:
     on_progress: Callable[[Progress], None] | None = None
     claim: str | None = None
     """See `Entry.claim`."""
+    follow_up: bool = True
+    """False queues no research and sends no alert, as for the rows of a batch."""
+    callback: str | None = None
+    callback_target: str | None = None
+    persona: str | None = None
+    opted_out: bool = False
 
     def __post_init__(self) -> None:
         if self.max_tokens is not None and self.max_tokens < 1:
@@ -48,6 +64,13 @@ class Request:
         object.__setattr__(self, "tags", tuple(map(str, tags)))
         object.__setattr__(self, "user", self.user and str(self.user))
         object.__setattr__(self, "attachments", self.attachments or ())
+
+    def without_opt_out(self) -> Self:
+        """A leading `!noresearch` is for Moot, and the seats do not see it."""
+        if not isinstance(self.question, str):
+            return self
+        question, opted_out = strip_opt_out(self.question)
+        return replace(self, question=question, opted_out=True) if opted_out else self
 
 
 def login_name() -> str:

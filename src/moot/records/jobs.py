@@ -24,7 +24,6 @@ SKIPPED = {
     "duplicate": "Research on this question is under way, or in memory and under 30 days old.",
     "rate_limit": "This user had a research job in the last five minutes.",
     "queue_full": "Ten research jobs are already waiting or running.",
-    "privacy": "The filter for personal data cannot run, or left nothing to search for.",
 }
 
 
@@ -72,7 +71,6 @@ class ResearchResult(Data):
     research_eta: str | None = None
     research_skipped: str | None = None
     query: str | None = None
-    warnings: list[str] = []
     job: Job | None = None
     """The new job, or the earlier one on the same question."""
 

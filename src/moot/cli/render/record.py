@@ -2,10 +2,12 @@
 
 from importlib import import_module
 
+from moot.cli.render import research
 from moot.cli.render.screen import STYLES, Screen
 from moot.records.base import Record
 from moot.records.reasons import explain
 from moot.records.text import one_line, plural
+from moot.records.vote import VoteResult
 
 _QUESTION_LENGTH = 400
 
@@ -31,6 +33,8 @@ def draw(screen: Screen, record: Record) -> None:
             for review in record.reviews
         )
     screen.gap()
+    if isinstance(record, VoteResult):
+        research.outcome(screen, record)
     _footer(screen, record)
 
 

@@ -1,0 +1,95 @@
+"""`moot research`, `worker`, `jobs` and `stats`."""
+
+from collections import Counter
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Argument, Option
+
+from moot.cli.options import Callback, Models, Persona, Reporting, User, read_stdin
+from moot.cli.output import EXIT_CODES, FAULT, note
+
+
+def research(
+    shared: Reporting,
+    question: Annotated[str, Argument(help="The question, or - for standard input.")],
+    wait: Annotated[
+        bool, Option("--wait", help="Wait for the result. It needs no worker.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only print the query that would leave.")
+    ] = False,
+    callback: Callback = None,
+    persona: Persona = None,
+    user: User = None,
+    models: Models = None,
+) -> int:
+    """Have a question looked into. Exits 1 if it may not be."""
+    from moot.council.council import Council
+
+    result = Council(shared.config, models=models or ()).research(
+        read_stdin()[0] if question == "-" else question,
+        wait=wait,
+        dry_run=dry_run,
+        callback=callback,
+        persona=persona,
+        user=user,
+        on_progress=lambda progress: note(progress.message),
+    )
+    if shared.as_json:
+        job = result.job.model_dump(mode="json") if result.job else {}
+        shared.report(job | result.model_dump(mode="json", exclude={"job"}), "research")
+    else:
+        shared.report(result, "research")
+    if result.job:
+        return FAULT if result.job.status == "failed" else 0
+    return EXIT_CODES["blocked"] if result.research_skipped and not dry_run else 0
+
+
+def worker(
+    shared: Reporting,
+    drain: Annotated[bool, Option("--drain", help="Exit when no jobs are left.")] = False,
+    models: Models = None,
+) -> None:
+    """Run research, and retry messages that a channel did not take."""
+    from moot.council.council import Council
+
+    council = Council(shared.config, models=models or ())
+    running = council.worker(drain=drain, on_progress=lambda progress: note(progress.message))
+    with suppress(KeyboardInterrupt), running:
+        if not drain:
+            note("Waiting for jobs. Ctrl-C stops the worker.")
+        running.wait()
+    counts = Counter(job.status for job in running.jobs.values())
+    left = counts["pending"] + counts["running"]
+    if drain:
+        summary = {"completed": counts["completed"], "failed": counts["failed"], "left": left}
+        shared.done(summary, "Jobs: " + ", ".join(f"{n} {what}" for what, n in summary.items()))
+    else:
+        shared.done({"left": left}, "Stopped." + (" The next worker carries on." if left else ""))
+
+
+def jobs(
+    shared: Reporting,
+    job_id: Annotated[
+        str | None, Argument(metavar="[ID]", help="Show this job, with its result.")
+    ] = None,
+    status: Annotated[
+        str | None, Option(help="Only pending, running, completed or failed.")
+    ] = None,
+    notifications: Annotated[
+        bool, Option("--all", help="List the messages to channels too.")
+    ] = False,
+    limit: Annotated[int, Option(metavar="N", help="At most this many.")] = 100,
+) -> None:
+    """List research jobs, newest first."""
+    council = shared.council()
+    if job_id is not None:
+        shared.report(council.job(job_id), "job")
+    else:
+        shared.report(council.jobs(status=status, notifications=notifications, limit=limit), "jobs")
+
+
+def stats(shared: Reporting) -> None:
+    """Report what research has been worth."""
+    shared.report(shared.council().stats(), "stats")

@@ -1,0 +1,68 @@
+"""Delivering a message. Its text is made when it is sent, so that the job holds none."""
+
+from functools import partial
+
+from sqlalchemy import Connection
+
+from moot.channels import Message, send
+from moot.errors import NotFoundError, SettingsError
+from moot.jobs import store
+from moot.jobs.kind import Context, Kind
+from moot.ledger import stored
+from moot.records.base import Record
+from moot.records.jobs import NOTIFICATION, Job
+from moot.records.reasons import explain
+from moot.records.text import one_line
+from moot.records.vote import VoteResult
+from moot.runtime import in_daemon_thread
+
+_TITLE_LENGTH, _QUESTION_LENGTH, _RESPONSE_LENGTH = 100, 1000, 2500
+
+
+async def deliver(context: Context, job: Job) -> None:
+    channel = context.settings.channels.get(job.channel or "")
+    if channel is None:
+        raise SettingsError(f"The worker's settings have no [channels.{job.channel}]. Add it.")
+    message = await context.read(partial(_message, job))
+    await in_daemon_thread(partial(send, channel, message, target=job.target))
+    await context.write(lambda connection: store.complete(connection, job))
+
+
+def _message(job: Job, connection: Connection) -> Message:
+    if research_id := job.payload.get("job"):
+        if (research := store.get(connection, research_id)) and research.answer:
+            return _result(research)
+    elif found := stored.load(connection, [job.parent or ""]):
+        return _alert(found[0].record())
+    raise NotFoundError("What it was to say was forgotten.")
+
+
+def _result(job: Job) -> Message:
+    lines = [job.answer or "", ""]
+    if job.parent:
+        lines.append(f"For record {job.parent}, audit hash {job.parent_council_vote}.")
+    lines.append(f"Job {job.id}. To rate it: moot memory feedback {job.memory_id} useful|useless")
+    title = f"Research: {one_line(job.question, _TITLE_LENGTH)}"
+    return Message(f"research-{job.id}", title, "\n".join(lines))
+
+
+def _alert(record: Record) -> Message:
+    """A vote that is both divided and held for review is one message."""
+    causes = []
+    lines = [one_line(record.question, _QUESTION_LENGTH), ""]
+    lines.append(f"Status: {record.status}. {explain(record.reasons)}")
+    if isinstance(record, VoteResult) and record.alert:
+        causes.append("dissent alert")
+        dissenters = ", ".join(record.dissenting_specialists) or "none"
+        lines.append(f"Dissent score: {record.dissent_score}. Dissenting: {dissenters}.")
+    cut = "…" if len(record.response) > _RESPONSE_LENGTH else ""
+    lines += ["", record.response[:_RESPONSE_LENGTH] + cut, "", f"To read: moot show {record.id}"]
+    if record.status == "needs_review":
+        causes.append("review needed")
+        how = "approve|reject" if record.choices is None else "--answer X"
+        lines.append(f"To decide: moot review {record.id} {how} --note TEXT")
+    title = f"{', '.join(causes).capitalize()}: {one_line(record.question, _TITLE_LENGTH)}"
+    return Message(f"alert-{record.id}", title, "\n".join(lines))
+
+
+KIND = Kind(NOTIFICATION, (deliver,), at_once=8, most_attempts=100)

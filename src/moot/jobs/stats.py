@@ -1,0 +1,95 @@
+"""What research has been worth lately."""
+
+import json
+from collections.abc import Iterator
+from datetime import timedelta
+from statistics import fmean
+
+from sqlalchemy import Connection, func, select
+
+from moot.ledger import chain, stored
+from moot.ledger.chain import timestamp
+from moot.ledger.memories import HEAT
+from moot.ledger.stored import Fields
+from moot.ledger.tables import deliberations, events, memories
+from moot.records.base import now
+from moot.records.jobs import Measure, Stats
+from moot.records.text import plural
+from moot.research.guards import topic_key
+
+_WEEK, _PERIOD = timedelta(days=7), timedelta(days=28)
+_RESEARCH = memories.c.kind == "research"
+
+
+def stats(connection: Connection) -> Stats:
+    start = timestamp(now() - _PERIOD)
+    results = set(connection.scalars(select(memories.c.id).where(_RESEARCH)))
+    seen: set[str] = set()
+    repeats: dict[bool, list[bool]] = {True: [], False: []}
+    confidences: dict[bool, list[float]] = {True: [], False: []}
+    for recent, topic, record in _questions(connection, start):
+        if recent and not repeats[True]:
+            seen.clear()  # Each period is judged alone, or the later would always look worse.
+        repeats[recent].append(topic in seen)
+        seen.add(topic)
+        if recent and record.get("confidence") is not None:
+            informed = not results.isdisjoint(record.get("memories", ()))
+            confidences[informed].append(record["confidence"])
+    return Stats(
+        research_rated_useful=_useful(connection),
+        new_research_per_week=_weekly(connection),
+        repeated_questions=_repeated(repeats[True], repeats[False]),
+        confidence_gain=_gain(confidences[True], confidences[False]),
+    )
+
+
+def _questions(connection: Connection, start: str) -> Iterator[tuple[bool, str, Fields]]:
+    """Those of this period and the one before, oldest first. Gates use no research."""
+    column = deliberations.c
+    query = (
+        select(column.id, column.created_at >= start)
+        .where(column.kind.in_(["vote", "ask"]), ~column.gate)
+        .where(column.created_at >= timestamp(now() - 2 * _PERIOD))
+        .order_by(column.created_at)
+    )
+    recent = {row[0]: bool(row[1]) for row in connection.execute(query)}
+    for page in chain.paged(list(recent)):
+        for item in stored.load(connection, page):
+            yield recent[item.fields["id"]], topic_key(item.fields["question"]), item.fields
+
+
+def _useful(connection: Connection) -> Measure:
+    """The latest rating of each result stands."""
+    query = (
+        select(events.c.subject, events.c.content)
+        .join(memories, memories.c.id == events.c.subject)
+        .where(_RESEARCH, events.c.type == HEAT)
+        .order_by(events.c.seq)
+    )
+    causes = ((row[0], json.loads(row[1])["cause"]) for row in connection.execute(query))
+    rated = {result: c == "useful" for result, c in causes if c in ("useful", "useless")}
+    share = round(fmean(rated.values()), 3) if rated else None
+    met = None if share is None else share > 0.8
+    return Measure(value=share, aim="over 80%", met=met, basis=plural(len(rated), "rated result"))
+
+
+def _weekly(connection: Connection) -> Measure:
+    new = memories.c.created_at >= timestamp(now() - _WEEK)
+    count = connection.scalar(select(func.count()).select_from(memories).where(_RESEARCH, new)) or 0
+    return Measure(value=count, aim="50", met=count >= 50, basis="the last 7 days")
+
+
+def _repeated(recent: list[bool], earlier: list[bool]) -> Measure:
+    share = round(fmean(recent), 3) if recent else None
+    basis, met = f"{sum(recent):,} of {plural(len(recent), 'question')} in 28 days", None
+    if share is not None and earlier:
+        basis += f"; {fmean(earlier):.0%} in the 28 before"
+        met = share == 0 or fmean(recent) < fmean(earlier)
+    return Measure(value=share, aim="fewer", met=met, basis=basis)
+
+
+def _gain(informed: list[float], others: list[float]) -> Measure:
+    known = informed and any(others)
+    gain = round(fmean(informed) / fmean(others) - 1, 3) if known else None
+    basis = f"{plural(len(informed), 'record')} with research, {len(others):,} without"
+    return Measure(value=gain, aim="+10%", met=None if gain is None else gain >= 0.1, basis=basis)

@@ -1,0 +1,164 @@
+"""Runs jobs on a thread of its own.
+
+Whoever queues a job only writes it to the ledger, in the transaction of whatever called for it.
+Workers hand it to DBOS from there, so no crash can come between the two.
+"""
+
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from typing import TYPE_CHECKING, Self
+
+from moot.errors import LedgerError, UsageError, needs_extra
+from moot.jobs import heartbeat, store
+from moot.jobs.kind import Context, Kind
+from moot.records.base import now
+from moot.records.jobs import Job
+from moot.records.text import plural
+
+if TYPE_CHECKING:
+    from moot.jobs.engine import Engine
+
+_TICK_SECONDS = 0.25
+_GRACE_SECONDS = 3
+
+_only_one = threading.Lock()
+
+
+class BusyError(UsageError):
+    """This process already has a worker."""
+
+
+class Worker:
+    """Runs jobs from `start` until `stop`, or as a context manager. A process can have one."""
+
+    def __init__(
+        self,
+        context: Context,
+        kinds: Sequence[Kind],
+        *,
+        drain: bool = False,
+        only: str | None = None,
+    ) -> None:
+        """With `only`, it sees to that job and the delivery of its result."""
+        self.jobs: dict[str, Job] = {}
+        """Those that it has seen to, as they last stood."""
+        self._context = context
+        self._kinds = {kind.name: kind for kind in kinds}
+        self._drain = drain
+        self._only = only
+        self._stopping = threading.Event()
+        self._ended: Future[None] | None = None
+        self._first_seen: dict[str, int] = {}
+        self._beat_at = 0.0
+
+    def start(self) -> Self:
+        with needs_extra("jobs", "Running jobs"):
+            from moot.jobs.engine import Engine
+        if not _only_one.acquire(blocking=False):
+            raise BusyError("This process already has a worker. Stop that one first.")
+        self._stopping.clear()
+        self._ended = Future()
+        engine = Engine(self._context, self._kinds)
+        threading.Thread(target=self._run, args=(engine, self._ended), daemon=True).start()
+        return self
+
+    def wait(self) -> None:
+        """Until it has drained or been stopped. Raises whatever ended it early."""
+        if self._ended:
+            while not wait([self._ended], _TICK_SECONDS).done:  # Waking lets a signal in.
+                continue
+            self._ended.result()
+
+    def stop(self) -> None:
+        """Steps under way get a few seconds. The next worker takes up any that need longer."""
+        self._stopping.set()
+        self.wait()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def _run(self, engine: "Engine", ended: Future[None]) -> None:
+        try:
+            try:
+                self._serve(engine)
+            finally:
+                _only_one.release()
+        except BaseException as error:
+            ended.set_exception(error)
+        else:
+            ended.set_result(None)
+
+    def _serve(self, engine: "Engine") -> None:
+        self._beat_at = 0.0
+        self._beat(engine)
+        try:
+            if self._drain and not self._survey():
+                return
+            engine.start()
+            while self._tick(engine) and not self._stopping.wait(_TICK_SECONDS):
+                continue
+        finally:
+            busy = any(job.status == "running" for job in self.jobs.values())
+            engine.stop(_GRACE_SECONDS if busy else 0)
+            with suppress(LedgerError), self._context.database.writing() as connection:
+                self._survey()
+                heartbeat.leave(connection, engine.id)
+
+    def _tick(self, engine: "Engine") -> bool:
+        """Whether to go on."""
+        try:
+            self._beat(engine)
+            waiting = self._survey()
+            engine.hand_over([job for job in waiting if self._is_due(job)])
+        except LedgerError as error:
+            if self._drain:
+                raise
+            self._context.tell(f"{error} Trying again.")
+            self._stopping.wait(heartbeat.BEAT_SECONDS)
+            return True
+        # Draining waits for the first retry of a job, but not for the ever later ones.
+        return not self._drain or any(job.attempts < 2 or self._is_due(job) for job in waiting)
+
+    def _beat(self, engine: "Engine") -> None:
+        if time.monotonic() >= self._beat_at:
+            with self._context.database.writing() as connection:
+                heartbeat.beat(connection, engine.id, () if self._only else self._kinds)
+            self._beat_at = time.monotonic() + heartbeat.BEAT_SECONDS
+
+    def _survey(self) -> list[Job]:
+        """The unfinished jobs that this worker is for. It tells of any change."""
+        with self._context.database.reading() as connection:
+            waiting = {job.id: job for job in store.unfinished(connection) if self._takes(job)}
+            ended = {i: store.get(connection, i) for i in self._first_seen if i not in waiting}
+        for job in filter(None, [*ended.values(), *waiting.values()]):
+            before = self.jobs.get(job.id, job)
+            if (before.status, before.attempts) != (job.status, job.attempts):
+                self._context.tell(_news(job))
+            self.jobs[job.id] = job
+        for job_id, final in ended.items():
+            if not (final and self._drain):
+                del self.jobs[job_id]
+        self._first_seen = {i: self._first_seen.get(i, j.attempts) for i, j in waiting.items()}
+        return list(waiting.values())
+
+    def _takes(self, job: Job) -> bool:
+        return job.kind in self._kinds and self._only in (None, job.id, job.payload.get("job"))
+
+    def _is_due(self, job: Job) -> bool:
+        """A worker tries a failed job at first sight, as its cause may just have been mended."""
+        if job.status == "running" or 0 < job.attempts == self._first_seen[job.id]:
+            return True
+        return job.retry_at is None or job.retry_at <= now()
+
+
+def _news(job: Job) -> str:
+    name = f"{job.kind.capitalize()} {job.id}"
+    if job.status == "pending":
+        return f"{name} is kept for retry after {plural(job.attempts, 'attempt')}: {job.error}"
+    return f"{name} failed: {job.error}" if job.status == "failed" else f"{name} is {job.status}."
