@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from moot.records.circle import CircleResult
     from moot.records.claims import Claim
     from moot.records.jobs import Job, ResearchResult
+    from moot.records.memory import Memory
     from moot.records.plan import GenerativeNode, PlanResult, SolverConfig, SolverStrategy
     from moot.records.reconcile import Contradiction, ReconcileResult
     from moot.records.vote import Ballot, VoteResult
@@ -53,6 +54,7 @@ __all__ = [
     "Interrupted",
     "Job",
     "LedgerError",
+    "Memory",
     "MootError",
     "NotFoundError",
     "PlanResult",
@@ -85,6 +87,7 @@ _HOMES = {
     "records.circle": "CircleResult",
     "records.claims": "Claim",
     "records.jobs": "Job ResearchResult",
+    "records.memory": "Memory",
     "records.plan": "GenerativeNode PlanResult SolverConfig SolverStrategy",
     "records.reconcile": "Contradiction ReconcileResult",
     "records.vote": "Ballot VoteResult",

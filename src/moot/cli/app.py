@@ -4,13 +4,26 @@ import io
 import os
 import signal
 import sys
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from moot.cli import analyze, archive, ask, circle, plan, reconcile, records, research, setup, vote
+from moot.cli import (
+    analyze,
+    archive,
+    ask,
+    circle,
+    memory,
+    plan,
+    reconcile,
+    records,
+    research,
+    setup,
+    vote,
+)
 from moot.cli.options import CONFIG_HELP, expanded
 from moot.cli.output import FAULT, USAGE, complain
 from moot.errors import MootError, UsageError
@@ -37,6 +50,8 @@ COMMANDS = (
     setup.init,
     setup.doctor,
 )
+GROUPS = {"memory": memory}
+"""Each module has a `HELP` and its own `COMMANDS`."""
 
 
 def build() -> typer.Typer:
@@ -46,9 +61,24 @@ def build() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback(invoke_without_command=True)(_before_any_command)
-    for command in COMMANDS:
-        app.command(command.__name__.rstrip("_"))(expanded(command))
+    _add(app, COMMANDS)
+    for name, module in GROUPS.items():
+        group = typer.Typer(rich_markup_mode=None, help=module.HELP)
+        group.callback(invoke_without_command=True)(_require_a_command)
+        _add(group, module.COMMANDS)
+        app.add_typer(group, name=name)
     return app
+
+
+def _add(app: typer.Typer, commands: Iterable[Callable[..., int | None]]) -> None:
+    for command in commands:
+        app.command(command.__name__.rstrip("_"))(expanded(command))
+
+
+def _require_a_command(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+        raise typer.Exit(USAGE)
 
 
 def _before_any_command(
@@ -66,9 +96,7 @@ def _before_any_command(
 
         print(f"moot {installed('moot')}")
         raise typer.Exit
-    if context.invoked_subcommand is None:
-        print(context.get_help())
-        raise typer.Exit(USAGE)
+    _require_a_command(context)
     if config:
         os.environ["MOOT_CONFIG"] = str(config)
 

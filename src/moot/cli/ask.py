@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from moot.cli.options import Asking, Callback, Persona
+from moot.cli.options import Asking, Callback, NoMemory, Persona
 
 
 def ask(
@@ -13,10 +13,16 @@ def ask(
     short: Annotated[
         bool, Option("--short", help="Ask for a brief answer; skip the ranking and the chair.")
     ] = False,
+    no_memory: NoMemory = False,
     callback: Callback = None,
     persona: Persona = None,
 ) -> int:
     """Put an open question, and find the council's best answer."""
     return shared.ask(
-        shared.council().ask, question, short=short, callback=callback, persona=persona
+        shared.council().ask,
+        question,
+        short=short,
+        memory=not no_memory,
+        callback=callback,
+        persona=persona,
     )

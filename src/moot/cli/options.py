@@ -29,6 +29,7 @@ Callback = Annotated[
 Persona = Annotated[
     str | None, Option(metavar="NAME", help="Write research for this persona of the settings.")
 ]
+NoMemory = Annotated[bool, Option("--no-memory", help="Give the seats no notes or research.")]
 Models = Annotated[
     list[str] | None,
     Option(

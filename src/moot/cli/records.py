@@ -113,6 +113,6 @@ def verify(
 
 
 def forget(shared: Reporting, record_id: RecordId, user: User = None) -> None:
-    """Erase a record's text for good. The chain still verifies."""
+    """Erase a record or a memory for good. The chain still verifies."""
     ids = shared.council().forget(record_id, user=user)
     shared.done({"forgotten": ids}, f"Forgot {', '.join(ids)}. Exports and backups still hold it.")

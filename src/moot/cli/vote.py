@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from moot.cli.options import Asking, Callback, Persona
+from moot.cli.options import Asking, Callback, NoMemory, Persona
 
 
 def vote(
@@ -23,6 +23,7 @@ def vote(
     rounds: Annotated[
         int, Option(metavar="N", help="Let a split council debate, for this many rounds in all.")
     ] = 1,
+    no_memory: NoMemory = False,
     callback: Callback = None,
     persona: Persona = None,
 ) -> int:
@@ -35,6 +36,7 @@ def vote(
         safety=safety,
         gate=gate,
         rounds=rounds,
+        memory=not no_memory,
         callback=callback,
         persona=persona,
     )

@@ -1,5 +1,6 @@
 """The one path of every protocol: read the request, deliberate, record."""
 
+import sys
 import time
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import Any, cast
 
 from moot import runtime
 from moot.council.follow_up import FollowUp
+from moot.council.recall import Recall, with_memory
 from moot.council.request import Request, login_name
 from moot.counting.screening import screen
 from moot.errors import LedgerError, MootError, UsageError
@@ -50,6 +52,7 @@ class Chamber:
         self.endpoints = Endpoints(settings)
         self.endpoints.keys.update(known_keys(settings))
         self.writer = Writer(ledger)
+        self.recall = Recall(ledger.database, settings)
         self.context = Context(settings, seating, self.endpoints, ledger.database)
         self._members = sorted(
             (
@@ -64,9 +67,12 @@ class Chamber:
     async def hold(self, protocol: Protocol[R], request: Request, caller: Caller) -> R:
         follow_up = FollowUp(self.context, request)
         brief = await self.brief(protocol, request)
+        if request.memory:
+            brief = await self.recall.added_to(brief, caller)
         panel = self.panel(brief.case, request, caller)
         result = await self.deliberate(protocol, brief, request, panel)
-        return await self.record(protocol, result, panel, request.claim, follow_up)
+        wanted = follow_up if request.follow_up else None
+        return await self.record(protocol, result, panel, request.claim, wanted)
 
     async def brief(self, protocol: Protocol[R], request: Request) -> Brief:
         read = partial(self._brief, protocol, request)
@@ -83,6 +89,8 @@ class Chamber:
         await self.writer.require_writable()
         if brief.documents:
             panel.quote_from((d.text for d in brief.documents), self.settings.max_input_bytes)
+        if recalled := brief.case.memories:
+            panel.quote_from((memory.content for memory in recalled), sys.maxsize)
         result = await self._result(protocol, brief, panel)
         if panel.stopped:
             result = _ruled(result, "failed", "interrupted")
@@ -103,6 +111,8 @@ class Chamber:
             "usage": panel.usage,
             "latency_ms": round((time.monotonic() - started) * 1000),
         }
+        if recalled:
+            common["memories"] = [memory.id for memory in recalled]
         return result.model_copy(update=common)
 
     async def record(
@@ -116,6 +126,7 @@ class Chamber:
         transcript = Transcript(self._in_force, panel.calls)
         try:
             entry = Entry(_answered(protocol, result), transcript, claim)
+            entry = with_memory(entry, panel.case, alerts=follow_up is not None)
             record = await self.writer.append(follow_up.added_to(entry) if follow_up else entry)
         except LedgerError as error:
             error.record = _answered(protocol, _ruled(result, "failed", "not_recorded"))

@@ -3,7 +3,8 @@
 import math
 import os
 import time
-from typing import Any, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
 from moot.council.chamber import Chamber
 from moot.council.request import login_name
@@ -14,6 +15,9 @@ from moot.records.base import Record, Review
 from moot.records.reports import DissentReport, Transfer, Verification
 from moot.records.transcript import Transcript
 
+if TYPE_CHECKING:
+    from moot.memory.store import Memories
+
 _POLL_SECONDS = 0.25
 
 
@@ -21,6 +25,14 @@ class Clerk:
     """The half of `Council` that calls no model."""
 
     _chamber: Chamber
+
+    @cached_property
+    def memory(self) -> "Memories":
+        """The notes, research results and dissent alerts that the council remembers."""
+        from moot.memory.store import Memories
+
+        chamber = self._chamber
+        return Memories(chamber.ledger.database, chamber.recall.finder, chamber.endpoints.keys)
 
     def show(self, record_id: str, *, wait: float = 0) -> Record:
         """The record as it now stands, after waiting up to `wait` seconds for a person's review."""

@@ -75,12 +75,13 @@ class Council(Researcher, Clerk):
         safety: bool = False,
         gate: bool = False,
         rounds: int = 1,
+        memory: bool = True,
         **common: Unpack[Questioning],
     ) -> Work[VoteResult]:
         """Put a proposal, or a choice among `options`, to a vote."""
         vote = Vote(safety=safety, gate=gate, rounds=rounds)
-        request = Request(question, check_options(() if options is None else options), **common)
-        request = request.without_opt_out()
+        choices = check_options(() if options is None else options)
+        request = Request(question, choices, memory=memory and not gate, **common).without_opt_out()
         if not gate:
             return self._work(vote, request)
         caller = Caller(request.on_progress)
@@ -89,12 +90,17 @@ class Council(Researcher, Clerk):
     vote, avote = twins(_vote)
 
     def _ask(
-        self, question: str, *, short: bool = False, **common: Unpack[Questioning]
+        self,
+        question: str,
+        *,
+        short: bool = False,
+        memory: bool = True,
+        **common: Unpack[Questioning],
     ) -> Work["AskResult"]:
         """Put an open question. `short` asks for a brief answer, with no ranking and no chair."""
         from moot.protocols.ask import Ask
 
-        return self._work(Ask(short), Request(question, **common).without_opt_out())
+        return self._work(Ask(short), Request(question, memory=memory, **common).without_opt_out())
 
     ask, aask = twins(_ask)
 

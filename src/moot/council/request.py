@@ -49,8 +49,10 @@ class Request:
     on_progress: Callable[[Progress], None] | None = None
     claim: str | None = None
     """See `Entry.claim`."""
+    memory: bool = False
+    """Whether seats are given the relevant notes and research results."""
     follow_up: bool = True
-    """False queues no research and sends no alert, as for the rows of a batch."""
+    """False queues no research, and neither sends nor remembers an alert, as in a batch."""
     callback: str | None = None
     callback_target: str | None = None
     persona: str | None = None

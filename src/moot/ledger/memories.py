@@ -7,7 +7,9 @@ from sqlalchemy import Connection, Table, select, update
 
 from moot.ledger import chain
 from moot.ledger.chain import Event, Row, compact
+from moot.ledger.database import Database
 from moot.ledger.tables import memories, memory_search
+from moot.records.memory import RECALLED
 
 MEMORY, HEAT = "memory", "heat"
 
@@ -15,6 +17,7 @@ HEAT_FIELDS = ("temperature", "touched_at", "pinned")
 """A heat event gives these as they then stood, so that no rule of cooling is needed to read it."""
 
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+_ONE_RECALLABLE = select(memories.c.seq).where(memories.c.kind.in_(RECALLED)).limit(1)
 
 
 def project(memory_id: str, fields: Row) -> Iterator[tuple[Table, Row]]:
@@ -22,6 +25,11 @@ def project(memory_id: str, fields: Row) -> Iterator[tuple[Table, Row]]:
     row = {name: fields[name] for name in copied}
     yield memories, row | {"id": memory_id, "metadata": compact(fields["metadata"])}
     yield memory_search, {"words": _UNSPACED.sub(r" \g<0> ", fields["content"])}
+
+
+def any_recallable(database: Database) -> bool:
+    with database.reading() as connection:
+        return connection.scalar(_ONE_RECALLABLE) is not None
 
 
 def rows(connection: Connection, ids: Sequence[str]) -> dict[str, Row]:

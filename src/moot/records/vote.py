@@ -48,6 +48,8 @@ class VoteResult(Record):
     dissenting_specialists: list[str] = []
     unanimous: bool = False
     alert: bool = False
+    memories: list[str] = []
+    """The ids of the notes and research results that the seats were given."""
     individual_votes: list[Ballot] = []
     reasoning_hash: str = ""
     rounds: list[VoteRound] = []

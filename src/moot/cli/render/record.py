@@ -16,6 +16,8 @@ def draw(screen: Screen, record: Record) -> None:
     screen.line((one_line(record.question, _QUESTION_LENGTH), "bold"))
     if record.attachments:
         screen.line((one_line(f"With {', '.join(record.attachments)}", _QUESTION_LENGTH), "dim"))
+    if isinstance(record, VoteResult) and record.memories:
+        screen.line((f"From memory: {', '.join(record.memories)}", "dim"))
     screen.gap()
     _verdict(screen, record)
     import_module(f"moot.cli.render.{record.kind}").draw(screen, record)

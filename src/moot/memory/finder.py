@@ -1,0 +1,131 @@
+"""Finding the memories that bear on a query: by words and meaning, with heat as a small boost."""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sqlalchemy import select
+
+from moot.ledger.chain import Row, paged
+from moot.ledger.database import Database
+from moot.ledger.tables import memories
+from moot.memory import heat
+from moot.records.base import now
+from moot.records.memory import RECALLED, Memory
+from moot.retrieval.embedder import EmbedderError, embedding_model, load_embedder
+from moot.retrieval.fusion import fuse, is_relevant
+from moot.retrieval.index import MOST_EMBEDDED
+from moot.retrieval.words import terms, words
+from moot.settings.schema import Settings
+
+if TYPE_CHECKING:
+    from moot.memory.vectors import Vectors
+
+Notify = Callable[[str], None]
+
+GIVEN_TO_SEATS = 3
+_CANDIDATES = 50
+_MOST_QUERY_WORDS = 64
+_MOST_QUERY_CHARACTERS = 10_000
+_HEAT_BOOST = 0.04
+_MUCH_IN_COMMON = 0.3
+_SOME_WORDS, _SOME_MEANING = 1 / 3, 0.3
+
+
+@dataclass(frozen=True)
+class _Match:
+    shared: int
+    """How many terms the query and the memory both have."""
+    asked: int
+    held: int
+    similarity: float | None
+
+    @property
+    def overlap(self) -> float:
+        return self.shared / max(1, self.asked)
+
+    def is_relevant(self) -> bool:
+        if is_relevant(self.overlap, self.similarity):
+            return True
+        # A short note cannot hold most of a long question's words, however well it fits.
+        enough = max(2, _MUCH_IN_COMMON * math.sqrt(self.asked * self.held))
+        return self.similarity is None and self.shared >= enough
+
+    def is_plausible(self) -> bool:
+        """A person who searches can pass over a weak match, where a seat would be misled."""
+        if self.similarity is None:
+            return self.shared > 0
+        return self.is_relevant() or self.overlap > _SOME_WORDS or self.similarity >= _SOME_MEANING
+
+
+class Finder:
+    """Finding blocks, and warms nothing."""
+
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._model = embedding_model(settings)
+        self._vectors: Vectors | None = None
+        self._loading = threading.Lock()
+        self.warning: str | None = None
+        """Why words alone are used, if that was not the user's choice."""
+
+    def search(self, query: str, limit: int, notify: Notify) -> list[Memory]:
+        return self._find(query, limit, notify, for_seats=False)
+
+    def recall(self, question: str, notify: Notify) -> list[Memory]:
+        return self._find(question, GIVEN_TO_SEATS, notify, for_seats=True)
+
+    def _find(self, query: str, limit: int, notify: Notify, *, for_seats: bool) -> list[Memory]:
+        query = query[:_MOST_QUERY_CHARACTERS]
+        unwanted = [kind for kind in heat.ENTERS_AT if for_seats and kind not in RECALLED]
+        most = limit + _CANDIDATES
+        by_words: dict[int, float] = {}
+        with self._database.reading() as connection:
+            if connection.scalar(select(memories.c.seq).limit(1)) is None:
+                return []
+            if wanted := list(dict.fromkeys(words(query)))[:_MOST_QUERY_WORDS]:
+                by_words = self._database.rank_memories(connection, wanted, unwanted, 2 * most)
+        near: dict[int, float] = {}
+        if vectors := self._loaded(notify):
+            near = vectors.similarities(
+                query,
+                also=by_words,
+                unwanted=unwanted,
+                limit=most,
+                most_embedded=MOST_EMBEDDED if for_seats else None,
+                notify=notify,
+            )
+        asked, found = set(terms(query)), []
+        for row in self._boosted(dict(fuse(by_words, near)[:most])):
+            held = set(terms(row["content"]))
+            match = _Match(len(asked & held), len(asked), len(held), near.get(row["seq"]))
+            if match.is_relevant() if for_seats else match.is_plausible():
+                found.append(heat.as_it_stands(row))
+                if len(found) == limit:
+                    break
+        return found
+
+    def _boosted(self, scores: dict[int, float]) -> list[Row]:
+        with self._database.reading() as connection:
+            pages = (select(memories).where(memories.c.seq.in_(p)) for p in paged(list(scores)))
+            rows = [dict(row) for page in pages for row in connection.execute(page).mappings()]
+        moment = now()
+
+        def rank(row: Row) -> tuple[float, int]:
+            warmth = heat.temperature(row, moment) / heat.HOTTEST
+            return scores[row["seq"]] * (1 + _HEAT_BOOST * warmth), row["seq"]
+
+        return sorted(rows, key=rank, reverse=True)
+
+    def _loaded(self, notify: Notify) -> "Vectors | None":
+        with self._loading:
+            if self._model and not self._vectors and not self.warning:
+                from moot.memory.vectors import Vectors
+
+                try:
+                    self._vectors = Vectors(self._database, load_embedder(self._model, notify))
+                except EmbedderError as error:
+                    self.warning = str(error)
+        return self._vectors

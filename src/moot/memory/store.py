@@ -1,0 +1,107 @@
+"""`council.memory`: what a person may do with the memories."""
+
+import builtins
+import os
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Literal
+
+from sqlalchemy import Connection, select
+
+from moot.errors import InputError, NotFoundError
+from moot.ledger import memories, subjects, tables
+from moot.ledger.chain import Event
+from moot.ledger.database import Database
+from moot.ledger.ledger import whole_id
+from moot.memory import heat
+from moot.memory.files import read_notes
+from moot.memory.finder import Finder, Notify
+from moot.memory.making import draft
+from moot.records.case import Progress
+from moot.records.memory import Memory
+from moot.records.text import clean
+
+OnProgress = Callable[[Progress], None] | None
+
+_MOST_RESULTS = 2**30
+
+
+class Memories:
+    """Notes, research results and dissent alerts. An id may be cut short. Every method blocks."""
+
+    def __init__(self, database: Database, finder: Finder, secrets: Collection[str]) -> None:
+        self._database = database
+        self._finder = finder
+        self._secrets = secrets
+
+    def add(
+        self, content: str, metadata: Mapping[str, Any] | None = None, *, pinned: bool = False
+    ) -> Memory:
+        """Keep a note, with any secrets in it masked."""
+        note = draft(content, metadata=metadata, secrets=self._secrets, pinned=pinned)
+        with self._database.writing() as connection:
+            return _added(connection, [note])[0]
+
+    def import_file(
+        self, path: str | os.PathLike[str], *, on_progress: OnProgress = None
+    ) -> list[Memory]:
+        """Add a note for each JSON line of `content` and `metadata`: all of them, or none."""
+        notes, warnings = read_notes(path, self._secrets)
+        for warning in warnings:
+            _notices(on_progress)(warning)
+        with self._database.writing() as connection:
+            return _added(connection, notes)
+
+    def search(self, query: str, limit: int = 5, *, on_progress: OnProgress = None) -> list[Memory]:
+        """The most relevant first. Being found warms a memory."""
+        if not query.strip():
+            raise InputError("The query is empty. Say what to look for, or use `moot memory list`.")
+        if limit < 1:
+            raise InputError("--limit must be 1 or more.")
+        notify = _notices(on_progress)
+        found = self._finder.search(clean(query), min(limit, _MOST_RESULTS), notify)
+        if self._finder.warning:
+            notify(self._finder.warning)
+        if not found:
+            return []
+        with self._database.writing() as connection:
+            return heat.touch(connection, [memory.id for memory in found], "recall")
+
+    def feedback(self, memory_id: str, verdict: Literal["useful", "useless"]) -> Memory:
+        """Warm a memory that helped, or cool one that did not."""
+        if verdict not in ("useful", "useless"):
+            raise InputError("Give useful or useless.")
+        return self._touch(memory_id, verdict)
+
+    def pin(self, memory_id: str) -> Memory:
+        """Keep a memory from cooling below 40."""
+        return self._touch(memory_id, "pin")
+
+    def unpin(self, memory_id: str) -> Memory:
+        """Let a memory cool again."""
+        return self._touch(memory_id, "unpin")
+
+    def list(self) -> builtins.list[Memory]:
+        """All of them, the hottest first. Listing warms nothing."""
+        query = select(tables.memories).order_by(tables.memories.c.seq.desc())
+        with self._database.reading() as connection:
+            found = [heat.as_it_stands(dict(row)) for row in connection.execute(query).mappings()]
+        return sorted(found, key=lambda memory: -memory.temperature)
+
+    def _touch(self, given: str, cause: str) -> Memory:
+        with self._database.writing() as connection:
+            memory_id = whole_id(
+                connection, given, [memories.MEMORY], noun="memory", lister="moot memory list"
+            )
+            for memory in heat.touch(connection, [memory_id], cause):
+                return memory
+        raise NotFoundError(f"Memory {memory_id} was forgotten, so its text is gone.")
+
+
+def _added(connection: Connection, notes: list[Event]) -> list[Memory]:
+    subjects.append(connection, notes)
+    rows = memories.rows(connection, [note.subject for note in notes])
+    return [heat.as_it_stands(row) for row in rows.values()]
+
+
+def _notices(on_progress: OnProgress) -> Notify:
+    return lambda message: on_progress(Progress(message)) if on_progress else None

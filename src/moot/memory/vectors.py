@@ -1,0 +1,128 @@
+"""The memories' embeddings: cached in the ledger under their model's name, and held for search."""
+
+import threading
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, delete, func, insert, select
+
+from moot.ledger.chain import paged
+from moot.ledger.database import Database
+from moot.ledger.tables import embeddings, memories
+from moot.records.text import plural
+from moot.retrieval.embedder import Embedder
+
+Vector = NDArray[np.float32]
+
+_STORED = np.dtype("<f4")
+_BATCH = 128
+"""Vectors are stored this many at a time, so an interruption loses little."""
+_WORTH_A_NOTICE = 20
+
+
+class Vectors:
+    """Follows what other processes add and forget. Every method blocks."""
+
+    def __init__(self, database: Database, embedder: Embedder) -> None:
+        self._database = database
+        self._embedder = embedder
+        self._lock = threading.Lock()
+        self._newest = 0
+        self._kinds: dict[int, str] = {}
+        self._missing: set[int] = set()
+        self._seqs: NDArray[np.int64] = np.empty(0, np.int64)
+        self._held_kinds: NDArray[np.str_] = np.empty(0, str)
+        self._matrix: Vector = np.empty((0, 0), np.float32)
+
+    def similarities(
+        self,
+        query: str,
+        *,
+        also: Collection[int],
+        unwanted: Collection[str],
+        limit: int,
+        most_embedded: int | None,
+        notify: Callable[[str], None],
+    ) -> dict[int, float]:
+        """By `seq`, for the `limit` nearest memories and for those in `also`."""
+        (asked,) = self._embedder.embed([query])
+        with self._lock:
+            with self._database.reading() as connection:
+                self._follow(connection)
+                self._hold(self._cached(connection, len(asked)))
+            missing = [seq for seq in self._missing if self._kinds[seq] not in unwanted]
+            missing.sort(key=lambda seq: (seq not in also, -seq))
+            self._hold(self._embed(missing[:most_embedded], notify))
+            seqs, kinds, matrix = self._seqs, self._held_kinds, self._matrix
+        if not len(seqs):
+            return {}
+        near = matrix @ asked
+        allowed = np.flatnonzero(~np.isin(kinds, list(unwanted)))
+        nearest = allowed[np.argsort(-near[allowed])[:limit]]
+        chosen = np.union1d(nearest, np.flatnonzero(np.isin(seqs, list(also))))
+        return dict(zip(seqs[chosen].tolist(), near[chosen].tolist(), strict=True))
+
+    def _follow(self, connection: Connection) -> None:
+        newer = select(memories.c.seq, memories.c.kind).where(memories.c.seq > self._newest)
+        for seq, kind in connection.execute(newer).all():
+            self._kinds[seq] = kind
+            self._missing.add(seq)
+            self._newest = max(self._newest, seq)
+        if connection.scalar(select(func.count()).select_from(memories)) != len(self._kinds):
+            gone = self._kinds.keys() - connection.scalars(select(memories.c.seq)).all()
+            for seq in gone:
+                del self._kinds[seq]
+            self._missing -= gone
+            kept = ~np.isin(self._seqs, list(gone))
+            self._seqs, self._held_kinds = self._seqs[kept], self._held_kinds[kept]
+            self._matrix = self._matrix[kept]
+
+    def _cached(self, connection: Connection, size: int) -> dict[int, Vector]:
+        query = select(embeddings.c.seq, embeddings.c.vector)
+        query = query.where(embeddings.c.model == self._embedder.name)
+        return {
+            seq: np.frombuffer(data, _STORED)
+            for page in paged(sorted(self._missing))
+            for seq, data in connection.execute(query.where(embeddings.c.seq.in_(page))).all()
+            if len(data) == size * _STORED.itemsize
+        }
+
+    def _embed(self, seqs: Sequence[int], notify: Callable[[str], None]) -> dict[int, Vector]:
+        if len(seqs) >= _WORTH_A_NOTICE:
+            notify(f"Embedding {plural(len(seqs), 'memory', 'memories')}, once.")
+        made: dict[int, Vector] = {}
+        for at in range(0, len(seqs), _BATCH):
+            wanted = memories.c.seq.in_(seqs[at : at + _BATCH])
+            with self._database.reading() as connection:
+                query = select(memories.c.seq, memories.c.content).where(wanted)
+                # A batch is padded to its longest text.
+                rows = sorted(connection.execute(query), key=lambda row: len(row[1]))
+            vectors = self._embedder.embed([row[1] for row in rows])
+            batch = dict(zip((row[0] for row in rows), vectors, strict=True))
+            self._store(batch)
+            made |= batch
+        return made
+
+    def _store(self, vectors: dict[int, Vector]) -> None:
+        model = self._embedder.name
+        with self._database.writing() as connection:
+            # One may have been forgotten meanwhile, and a vector says much about its text.
+            living = connection.scalars(select(memories.c.seq).where(memories.c.seq.in_(vectors)))
+            rows = [
+                {"seq": seq, "model": model, "vector": vectors[seq].astype(_STORED).tobytes()}
+                for seq in living.all()
+            ]
+            same = embeddings.c.seq.in_(vectors) & (embeddings.c.model == model)
+            connection.execute(delete(embeddings).where(same))
+            if rows:
+                connection.execute(insert(embeddings), rows)
+
+    def _hold(self, vectors: dict[int, Vector]) -> None:
+        if not vectors:
+            return
+        added = np.array(list(vectors.values()), np.float32)
+        self._matrix = np.concatenate([self._matrix, added]) if len(self._seqs) else added
+        self._seqs = np.append(self._seqs, list(vectors))
+        self._held_kinds = np.append(self._held_kinds, [self._kinds[seq] for seq in vectors])
+        self._missing.difference_update(vectors)
