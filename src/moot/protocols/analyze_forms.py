@@ -13,6 +13,9 @@ from moot.settings.schema import Seat
 _TEXT = {"type": "string"}
 _SEVERITIES = {"critical": "high", "severe": "high", "major": "high", "minor": "low"}
 
+_MOST_SEATS = 4
+"""A small model picks everybody, so only the first that it names are taken."""
+
 
 @dataclass(frozen=True)
 class Written:
@@ -24,7 +27,9 @@ class Written:
 def seats_form(seats: Sequence[Seat]) -> Form[list[Seat]]:
     def parse(fields: dict[str, Any]) -> list[Seat]:
         said = "\n".join(read_texts(fields["seats"]))
-        return [s for s in seats if re.search(rf"(?i)(?<!\w){re.escape(s.name)}(?!\w)", said)]
+        places = (re.search(rf"(?i)(?<!\w){re.escape(s.name)}(?!\w)", said) for s in seats)
+        named = sorted((place.start(), at) for at, place in enumerate(places) if place)
+        return [seats[at] for _, at in named[:_MOST_SEATS]]
 
     names = {"type": "string", "enum": [seat.name for seat in seats]}
     return Form(

@@ -11,9 +11,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from platformdirs import user_cache_path
-
 from moot.errors import MootError
+from moot.settings.locations import cache_folder
 from moot.settings.schema import Settings
 
 if TYPE_CHECKING:
@@ -69,9 +68,8 @@ def load_embedder(name: str, notify: Callable[[str], None]) -> Embedder:
 def _folder(name: str) -> Path:
     if (named := Path(name).expanduser()).joinpath(_WEIGHTS).is_file():
         return named
-    root = Path(os.environ.get("MOOT_CACHE") or user_cache_path("moot")).expanduser()
     digest = hashlib.sha256(name.encode()).hexdigest()[:12]
-    return root / "embeddings" / f"{name.replace('/', '--')}-{digest}"
+    return cache_folder() / "embeddings" / f"{name.replace('/', '--')}-{digest}"
 
 
 def _download(name: str, folder: Path) -> None:

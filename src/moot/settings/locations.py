@@ -19,6 +19,12 @@ def home() -> Path:
     return folder.absolute()
 
 
+def cache_folder() -> Path:
+    """For downloaded and converted models, which are safe to delete."""
+    named = os.environ.get("MOOT_CACHE")
+    return _expanded(named) if named else platformdirs.user_cache_path("moot")
+
+
 def ledger_location() -> str | Path:
     """A database URL, or the path of an SQLite file."""
     return os.environ.get("MOOT_DATABASE_URL") or home() / "deliberations.db"

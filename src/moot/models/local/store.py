@@ -10,11 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 
 from moot.errors import SettingsError
 from moot.models.backend import Notify
 from moot.models.local.checkpoint import DESCRIPTION_FILES, Checkpoint, read_checkpoint
+from moot.settings.locations import cache_folder
 
 # Raise this when conversion changes, so that files from the old code are not reused.
 _FORMAT = 1
@@ -82,9 +82,8 @@ def _from_hub(repository: str, wanted: str | None, notify: Notify) -> Path:
 
 def _entry(label: str, identity: str) -> Path:
     """The cache's folder for one model."""
-    cache = Path(os.environ.get("MOOT_CACHE") or user_cache_path("moot")).expanduser()
     digest = hashlib.sha256(f"{_FORMAT}:{identity}".encode()).hexdigest()[:12]
-    return cache / "models" / f"{label.replace('/', '--')}-{digest}"
+    return cache_folder() / "models" / f"{label.replace('/', '--')}-{digest}"
 
 
 def _cached(entry: Path) -> Path | None:
