@@ -1,0 +1,36 @@
+"""A folder as a channel: one text file for each message."""
+
+import hashlib
+import os
+import re
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from moot.channels.message import ChannelError, Message
+
+
+def write(folder: str | Path, message: Message) -> None:
+    """The file appears whole, and a second try replaces the first."""
+    base = Path(folder).expanduser()
+    partial = base / f".{uuid.uuid4().hex}.partial"
+    try:
+        base.mkdir(parents=True, exist_ok=True)
+        with partial.open("x", encoding="utf-8") as file:
+            file.write(f"{message.plain_title}\n\n{message.plain_body}".strip() + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(base / f"{_name(message.key)}.txt")
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        raise ChannelError(
+            f"Cannot write to {base}: {error.strerror}. Check the channel's path and permissions."
+        ) from None
+
+
+def _name(key: str) -> str:
+    """Keys that differ get names that differ, even where the file system ignores case."""
+    name = re.sub(r"[^a-z0-9_]+", "-", key.lower()).strip("-")[:100]
+    digest = hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()[:12]
+    return name if name and name == key else f"{name or 'message'}-{digest}"

@@ -1,0 +1,118 @@
+"""Everything that Apprise reaches: Telegram, webhooks, mail and other chats."""
+
+import logging
+import os
+import re
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from apprise import Apprise, NotifyFormat, OverflowMode
+
+from moot.channels.chats import inert, telegram_chunks
+from moot.channels.message import ChannelError, Message
+from moot.errors import SettingsError
+
+DEADLINE_SECONDS = 8.0
+"""For each part of a message."""
+_NOT_CHATS = ("NotifyJSON", "NotifyXML", "NotifyForm", "NotifyEmail")
+_DISCORD_NO_PREVIEWS = 4
+
+
+class _Log(logging.Logger):
+    """Stands in for Apprise's, whose lines can hold the URL. Only an HTTP status is kept."""
+
+    status: int | None = None
+
+    def handle(self, record: logging.LogRecord) -> None:
+        if found := re.search(r"\berror=([3-5]\d\d)\b", record.getMessage()):
+            self.status = int(found[1])
+
+
+def notify(url: str, message: Message, target: str | None) -> None:
+    service = _service(url)
+    log = service.logger = _Log("moot.channels", logging.WARNING)
+    name = f"The {service.service_name} channel"
+    kind = type(service).__name__
+    title, body = message.plain_title, message.plain_body.strip() or message.plain_title
+    if kind == "NotifyTelegram":
+        _aim_telegram(service, target)
+        for chunk in telegram_chunks(f"{title}\n\n{message.plain_body}".strip()):
+            _deliver(name, log, DEADLINE_SECONDS, service.send, chunk, "", NotifyFormat.HTML)
+        return
+    if kind == "NotifyJSON":  # A program wants the message whole, and a way to spot a repeat.
+        service.payload_extras.setdefault("key", message.key)
+        seconds = DEADLINE_SECONDS
+    else:
+        service.overflow_mode = OverflowMode.SPLIT
+        seconds = DEADLINE_SECONDS * (1 + len(body) // service.body_maxlen)
+    if kind not in _NOT_CHATS:
+        title, body = inert(title), inert(body)
+    if kind == "NotifyDiscord":
+        service.flags = (service.flags or 0) | _DISCORD_NO_PREVIEWS
+    _deliver(name, log, seconds, service.notify, body, title, NotifyFormat.TEXT)
+
+
+def _service(url: str) -> Any:
+    with suppress(Exception):  # What a plugin raises may quote the URL.
+        service = Apprise.instantiate(url)
+        if service is None and url.lower().startswith(("http://", "https://")):
+            service = Apprise.instantiate(_as_webhook(url))
+        if service is not None:
+            return service
+    raise SettingsError(
+        "The channel's URL is not one that Apprise can use. Write it like json://HOST/PATH "
+        "or tgram://TOKEN/CHAT_ID."
+    )
+
+
+def _as_webhook(url: str) -> str:
+    """Apprise takes a query as its own options, but for the names that start with a dash."""
+    parts = urlsplit(url)
+    query = urlencode([(f"-{name}", value) for name, value in parse_qsl(parts.query)])
+    return parts._replace(scheme=parts.scheme.replace("http", "json"), query=query).geturl()
+
+
+def _aim_telegram(service: Any, target: str | None) -> None:
+    if api := os.environ.get("MOOT_TELEGRAM_API"):
+        if not api.startswith(("http://", "https://")):
+            raise SettingsError("MOOT_TELEGRAM_API is not an HTTP URL. Mend it, or unset it.")
+        service.notify_url = f"{api.rstrip('/')}/bot"
+    if target:
+        service.targets = [(target if target.startswith("@") else int(target), None)]
+    if not service.targets:  # Apprise would pick whoever first wrote to the bot.
+        raise SettingsError("The Telegram channel names no chat. Write tgram://TOKEN/CHAT_ID.")
+    service.preview = False
+
+
+def _deliver(
+    name: str,
+    log: _Log,
+    seconds: float,
+    send: Callable[..., object],
+    body: str,
+    title: str,
+    form: NotifyFormat,
+) -> None:
+    """In a thread, because Apprise's timeouts do not end a reply that trickles."""
+    sent = threading.Event()
+
+    def run() -> None:
+        with suppress(Exception):
+            if send(body=body, title=title, body_format=form):
+                sent.set()
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if sent.is_set():
+        return
+    if log.status is None:
+        raise ChannelError(f"{name} did not take the message. Check its URL, and that it is up.")
+    if log.status in (408, 429) or log.status >= 500:
+        raise ChannelError(f"{name} answered {log.status}. Try again later.")
+    raise ChannelError(
+        f"{name} answered {log.status}. Check its URL, token and recipient.", transient=False
+    )

@@ -1,0 +1,56 @@
+"""The links in a report, and keeping an answer to the sources that were read. Pure."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from moot.research.backends.report import Report
+
+_CHARACTER = r"[^\s<>\"`()\[\]|，。；）]"
+_LINK = re.compile(rf"(?:\b(?:https?|ftp)://|\bwww\.)(?:{_CHARACTER}|\({_CHARACTER}*+\))++", re.I)
+_MARKDOWN_LINK = re.compile(
+    r"!?\[([^\[\]]{0,300})\]\(\s*+<?((?:[^\s()<>]|\([^\s()]*+\))*+)>?(?:\s+\"[^\"]{0,300}\")?\)"
+)
+_MARK = re.compile(r"( ?)\[\^?(?:sources? )?(\d{1,3}(?:\s*[,;–-]\s*\d{1,3})*)\]", re.I)
+_PUNCTUATION = ".,;:!?'*”’"
+
+
+def links(text: str) -> list[str]:
+    """The web addresses in a text, in order and once each."""
+    found = (match[0].rstrip(_PUNCTUATION) for match in _LINK.finditer(text))
+    return list(dict.fromkeys(link for link in found if link.lower().startswith("http")))
+
+
+def without_other_links(text: str, allowed: Collection[str]) -> str:
+    def marked_up(match: re.Match[str]) -> str:
+        if match[2] in allowed:
+            return match[0].removeprefix("!")
+        return "" if match[1].isdecimal() else match[1]
+
+    def bare(match: re.Match[str]) -> str:
+        link = match[0].rstrip(_PUNCTUATION)
+        return match[0] if link in allowed else "(link removed)" + match[0][len(link) :]
+
+    return _LINK.sub(bare, _MARKDOWN_LINK.sub(marked_up, text))
+
+
+def cite(answer: str, named: Iterable[int], read: Sequence[str]) -> Report:
+    """Drop every link and number that is not of `read`, and renumber the rest from 1.
+
+    An answer that cites nothing is credited to all that its writer was shown.
+    """
+    known = dict(enumerate(read, 1))
+    cited: dict[int, int] = {}
+
+    def place(number: int) -> int:
+        return cited.setdefault(number, len(cited) + 1)
+
+    def renumber(match: re.Match[str]) -> str:
+        numbers = dict.fromkeys(map(int, re.findall(r"\d+", match[2])))
+        marks = "".join(f"[{place(number)}]" for number in numbers if number in known)
+        return marks and match[1] + marks
+
+    text = without_other_links(_MARK.sub(renumber, without_other_links(answer, read)), read)
+    for number in named:
+        if number in known:
+            place(number)
+    return Report(text.strip(), [known[number] for number in cited or known])

@@ -1,0 +1,37 @@
+"""The passages of some documents that bear on a question."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from moot.inputs.document import Document
+from moot.inputs.secrets import mask
+from moot.retrieval.embedder import Embedder
+from moot.retrieval.index import Index
+from moot.retrieval.passages import split
+
+AT_ONCE = 5
+"""Passages in one reading: few enough for a small model."""
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    source: str
+    text: str
+
+
+def excerpts_of(documents: Iterable[Document]) -> list[Excerpt]:
+    """Secrets are masked before the cutting, which could part one from its name."""
+    return list(
+        dict.fromkeys(
+            Excerpt(document.name, text)
+            for document in documents
+            for page in document.pages
+            for text in split(mask(page.text)[0])
+        )
+    )
+
+
+def best(query: str, excerpts: list[Excerpt], embedder: Embedder | None) -> list[Excerpt]:
+    """Enough for two readings, or none if all are about something else. It blocks."""
+    hits = Index([excerpt.text for excerpt in excerpts], embedder).search(query, 2 * AT_ONCE)
+    return [excerpts[hit.at] for hit in hits if hit.relevant or not embedder]

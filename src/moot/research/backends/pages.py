@@ -1,0 +1,137 @@
+"""Fetching strangers' pages: capped in size and time, and kept away from private addresses."""
+
+import asyncio
+import socket
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from moot.errors import UsageError
+from moot.inputs.converter import Converter
+from moot.inputs.document import Document, Page
+from moot.inputs.text import decode
+from moot.models.network import proxy_for, trust
+from moot.records.text import clean
+from moot.research.backends import addresses
+from moot.research.backends.report import ResearchError
+from moot.runtime import in_daemon_thread
+
+MAX_PAGE_BYTES = 2_000_000
+"""After decompression. The start of a longer page is read."""
+PAGE_SECONDS = 15.0
+MOST_REDIRECTS = 5
+_PRIVATE = "at a private address, which needs allow_private = true in [research]"
+_HEADERS = {"User-Agent": "Moot (research)", "Accept-Encoding": "gzip, deflate"}
+
+
+@dataclass(frozen=True)
+class _Download:
+    link: str
+    media_type: str
+    charset: str | None
+    data: bytes
+
+
+async def read_pages(
+    links: list[str], allow_private: bool
+) -> tuple[list[Document], list[ResearchError]]:
+    """The pages that gave text, named by their links, and a few words on each that did not."""
+    documents, faults = [], []
+    downloads = await asyncio.gather(*(_fetch(link, allow_private) for link in links))
+    with closing(Converter()) as converter:
+        for download in downloads:
+            if isinstance(download, ResearchError):
+                faults.append(download)
+            elif document := await _read(download, converter):
+                documents.append(document)
+            else:
+                faults.append(ResearchError("without text that can be read"))
+    return documents, faults
+
+
+async def _fetch(link: str, allow_private: bool) -> _Download | ResearchError:
+    try:
+        async with asyncio.timeout(PAGE_SECONDS):
+            url = URL(link)
+            for _ in range(MOST_REDIRECTS + 1):
+                if url.scheme not in ("http", "https") or not url.host:
+                    raise ValueError(url)
+                reached = await _get(link, url, allow_private)
+                if isinstance(reached, _Download):
+                    return reached
+                url = reached
+        return ResearchError("redirected too often")
+    except ResearchError as error:
+        return error
+    except TimeoutError:
+        return ResearchError("too slow", transient=True)
+    except ValueError:
+        return ResearchError("not at a web address")
+    except (aiohttp.ClientError, OSError):
+        return ResearchError("out of reach", transient=True)
+
+
+async def _get(link: str, url: URL, allow_private: bool) -> _Download | URL:
+    """One request: the page, or where it redirects to."""
+    proxy = proxy_for(str(url))
+    if proxy and not allow_private:  # The socket will be the proxy's, so look the name up here.
+        for found in await asyncio.get_running_loop().getaddrinfo(url.raw_host, url.port):
+            _require_public(found)
+    guard = None if proxy or allow_private else _public_socket
+    connector = aiohttp.TCPConnector(
+        socket_factory=guard, ssl=trust(str(url)), happy_eyeballs_delay=None
+    )
+    async with (
+        aiohttp.ClientSession(connector=connector, headers=_HEADERS) as session,
+        session.get(url, proxy=proxy, allow_redirects=False) as response,
+    ):
+        status = response.status
+        if status in (301, 302, 303, 307, 308) and "Location" in response.headers:
+            return url.join(URL(response.headers["Location"]))
+        if status != 200:
+            raise ResearchError(f"answered {status}", transient=status == 429 or status >= 500)
+        data = bytearray()
+        while chunk := await response.content.read(MAX_PAGE_BYTES - len(data)):
+            data += chunk
+        return _Download(link, response.content_type, response.charset, bytes(data))
+
+
+def _public_socket(found: tuple[Any, ...]) -> socket.socket:
+    """Checked as each socket opens, so no spelling and no second DNS answer gets past."""
+    _require_public(found)
+    return socket.socket(*found[:3])
+
+
+def _require_public(found: tuple[Any, ...]) -> None:
+    if not addresses.is_public(found[4][0]):
+        raise ResearchError(_PRIVATE)
+
+
+async def _read(download: _Download, converter: Converter) -> Document | None:
+    try:
+        async with asyncio.timeout(PAGE_SECONDS):
+            document = await in_daemon_thread(lambda: _convert(download, converter))
+    except TimeoutError:
+        converter.close()
+        return None
+    except UsageError:
+        return None
+    return document if document.text.strip() else None
+
+
+def _convert(download: _Download, converter: Converter) -> Document:
+    link, data = download.link, download.data
+    if data.startswith(b"%PDF-"):
+        return converter.convert("pdf", data, link, MAX_PAGE_BYTES)[0]
+    if data.startswith(b"PK\x03\x04"):
+        return converter.convert("office", data, link, MAX_PAGE_BYTES)[0]
+    # The cap may fall inside a character, which must not make the rest look like Windows-1252.
+    if charset := download.charset or ("utf-8" if len(data) == MAX_PAGE_BYTES else None):
+        with suppress(LookupError, ValueError):
+            data = data.decode(charset, errors="replace").encode()
+    if "html" in download.media_type or b"<html" in data[:1024].lower():
+        return converter.convert("html", data, link, 2 * MAX_PAGE_BYTES)[0]
+    return Document(link, [Page(None, clean(decode(data, link)[0]))])

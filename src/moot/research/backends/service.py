@@ -1,0 +1,50 @@
+"""Asking the search service that the settings name, which may be at a private address."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+import aiohttp
+from yarl import URL
+
+from moot.models.network import proxy_for, trust
+from moot.research.backends.report import ResearchError
+from moot.settings.base import public_url
+
+
+@asynccontextmanager
+async def search(
+    name: str, url: str, fields: Mapping[str, str], forbidden: str = ""
+) -> AsyncIterator[aiohttp.StreamReader]:
+    """The body of `GET /search`. The caller keeps the deadline. `forbidden` explains a 403."""
+    base = URL(url)
+    endpoint = base.with_path(base.path.rstrip("/").removesuffix("/search") + "/search")
+    who = f"{name} at {public_url(url)}"
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_connect=15)) as session,
+            session.get(
+                endpoint.with_query({**base.query, **fields}),
+                proxy=proxy_for(url),
+                ssl=trust(url),
+                allow_redirects=False,  # The question goes to the named service and no further.
+            ) as response,
+        ):
+            if response.status != 200:
+                raise _refusal(who, response.status, forbidden)
+            yield response.content
+    except aiohttp.ClientError as error:
+        raise ResearchError(
+            f"The connection to {who} failed ({type(error).__name__}). "
+            "Check that it is running and that [research] url is right, then try again.",
+            transient=True,
+        ) from None
+
+
+def _refusal(who: str, status: int, forbidden: str) -> ResearchError:
+    if status in (408, 429) or status >= 500:
+        return ResearchError(f"{who} answered {status}. Try again later.", transient=True)
+    if status == 403 and forbidden:
+        return ResearchError(f"{who} answered 403. {forbidden}")
+    if 300 <= status < 400:
+        return ResearchError(f"{who} redirects. Put its final address in [research] url.")
+    return ResearchError(f"{who} answered {status}. Check [research] url and its credentials.")
