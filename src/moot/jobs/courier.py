@@ -62,6 +62,8 @@ class _Errand(threading.Thread):
 
 def post(context: "Context", jobs: Sequence["Job"]) -> None:
     """Start on these notifications, and return at once."""
+    # Apprise imports this, which Python refuses to do once the main thread has ended.
+    import_module("concurrent.futures.thread")
     errand = _Errand(context, jobs)
     _errands.add(errand)
     errand.start()

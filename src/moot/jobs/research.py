@@ -43,6 +43,8 @@ async def look_into(context: Context, job: Job) -> None:
     report = await investigate(
         job.query, settings.research, panel=panel, persona=persona, embedder=embedder
     )
+    for warning in panel.warnings:
+        context.tell(warning)
     await context.write(partial(_keep, job, report, context.endpoints.keys))
 
 
