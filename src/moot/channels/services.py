@@ -4,8 +4,8 @@ import logging
 import os
 import re
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -55,8 +55,23 @@ def notify(url: str, message: Message, target: str | None) -> None:
     _deliver(name, log, seconds, service.notify, body, title, NotifyFormat.TEXT)
 
 
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """Apprise logs each URL that it parses. A program's own use of it, elsewhere, is left alone."""
+    here, logger = threading.get_ident(), logging.getLogger("apprise")
+
+    def elsewhere(record: logging.LogRecord) -> bool:
+        return threading.get_ident() != here
+
+    logger.addFilter(elsewhere)
+    try:
+        yield
+    finally:
+        logger.removeFilter(elsewhere)
+
+
 def _service(url: str) -> Any:
-    with suppress(Exception):  # What a plugin raises may quote the URL.
+    with _unlogged(), suppress(Exception):  # What a plugin raises may quote the URL.
         service = Apprise.instantiate(url)
         if service is None and url.lower().startswith(("http://", "https://")):
             service = Apprise.instantiate(_as_webhook(url))
