@@ -64,6 +64,7 @@ def isolated(
         monkeypatch.setenv(name, str(folder))
     if not request.node.get_closest_marker("real_model"):
         monkeypatch.setenv("MOOT_EMBEDDING_MODEL", "off")
+    monkeypatch.setenv("MOOT_TELEGRAM_API", "off")
     monkeypatch.chdir(tmp_path)
 
 
