@@ -37,8 +37,8 @@ def worker():
 
 def test_the_example_closes_the_loop(cli, settings, server, tmp_path):
     def script(call):
-        if "You are the researcher" not in call.text:
-            return ballot(confidence=0.9 if "84 euros" in call.text else 0.75)
+        if "You are the researcher" not in call.prompt:
+            return ballot(confidence=0.9 if "84 euros" in call.prompt else 0.75)
         answer = "A van on the night ferry costs 84 euros [1]."
         return {"reasoning": "It says.", "answer": answer, "sources": [1], "coverage": "full"}
 

@@ -11,7 +11,6 @@ from moot.jobs.kind import Context, Kind
 from moot.ledger import stored
 from moot.records.base import Record
 from moot.records.jobs import NOTIFICATION, Job
-from moot.records.reasons import explain
 from moot.records.text import one_line
 from moot.records.vote import VoteResult
 from moot.runtime import in_daemon_thread
@@ -50,7 +49,7 @@ def _alert(record: Record) -> Message:
     """A vote that is both divided and held for review is one message."""
     causes = []
     lines = [one_line(record.question, _QUESTION_LENGTH), ""]
-    lines.append(f"Status: {record.status}. {explain(record.reasons)}")
+    lines.append(f"Status: {record.status} ({', '.join(record.reasons)}).")
     if isinstance(record, VoteResult) and record.alert:
         causes.append("dissent alert")
         dissenters = ", ".join(record.dissenting_specialists) or "none"

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Self
 from moot.errors import LedgerError, UsageError, needs_extra
 from moot.jobs import heartbeat, store
 from moot.jobs.kind import Context, Kind
+from moot.ledger import chain
 from moot.records.base import now
 from moot.records.jobs import Job
 from moot.records.text import plural
@@ -52,6 +53,7 @@ class Worker:
         self._stopping = threading.Event()
         self._ended: Future[None] | None = None
         self._first_seen: dict[str, int] = {}
+        self._surveyed: tuple[int, str] | None = None
         self._beat_at = 0.0
 
     def start(self) -> Self:
@@ -134,6 +136,8 @@ class Worker:
     def _survey(self) -> list[Job]:
         """The unfinished jobs that this worker is for. It tells of any change."""
         with self._context.database.reading() as connection:
+            if (head := chain.head(connection)) == self._surveyed:
+                return [self.jobs[job_id] for job_id in self._first_seen]
             waiting = {job.id: job for job in store.unfinished(connection) if self._takes(job)}
             ended = {i: store.get(connection, i) for i in self._first_seen if i not in waiting}
         for job in filter(None, [*ended.values(), *waiting.values()]):
@@ -145,6 +149,7 @@ class Worker:
             if not (final and self._drain):
                 del self.jobs[job_id]
         self._first_seen = {i: self._first_seen.get(i, j.attempts) for i, j in waiting.items()}
+        self._surveyed = head
         return list(waiting.values())
 
     def _takes(self, job: Job) -> bool:
