@@ -2,6 +2,7 @@
 
 import gzip
 import os
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -13,6 +14,7 @@ def council_at(name):
     with patch.dict(os.environ, MOOT_HOME=str(Path(name).absolute())):
         council = fixed("reject", "reject", "approve")
         council.verify()
+    council.vote = partial(council.vote, follow_up=False)  # No alert, so a vote is one event.
     return council
 
 

@@ -31,7 +31,7 @@ _MOST_QUERY_WORDS = 64
 _MOST_QUERY_CHARACTERS = 10_000
 _HEAT_BOOST = 0.04
 _MUCH_IN_COMMON = 0.3
-_SOME_WORDS, _MOST_WORDS = 1 / 3, 1 / 2
+_MOST_WORDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class _Match:
     def is_plausible(self) -> bool:
         """A person who searches can pass over a weak match, where a seat would be misled."""
         if self.similarity is None:
-            return self.is_relevant() or self.overlap >= _SOME_WORDS
+            return self.shared > 0
         return self.is_relevant() or self.overlap > _MOST_WORDS
 
 
