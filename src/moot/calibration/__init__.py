@@ -1,0 +1,1 @@
+"""Fitting, from known outcomes, whom to believe and how far."""
