@@ -1,8 +1,9 @@
 """An open question: blind answers, then if none carries a ranking and a chair."""
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from moot.counting.answers import answer_key, spellings
 from moot.counting.tally import Tally
@@ -22,6 +23,9 @@ from moot.records.reasons import Reason, explain
 from moot.records.vote import Ballot
 from moot.settings.schema import Seat
 
+if TYPE_CHECKING:
+    from moot.records.calibration import Calibration
+
 FEWEST_TO_RANK = 3
 """Of two answers, each seat would have only one to rank."""
 _BRIEF_ANSWER = 80
@@ -30,6 +34,10 @@ _BRIEF_ANSWER = 80
 @dataclass(frozen=True)
 class Ask(Protocol[AskResult]):
     short: bool = False
+    calibration: "Calibration | None" = None
+    thrifty: bool = False
+    kept: Mapping[int, Mapping[str, Ballot]] = field(default_factory=dict)
+    """As for a vote. The answers are round 1."""
 
     def fingerprint(self) -> dict[str, Any]:
         return {"kind": "ask", "prompts": ask_prompts.VERSION, "short": self.short}
@@ -76,13 +84,16 @@ class Ask(Protocol[AskResult]):
             max_tokens=1024 if self.short else 2048,
             loose=True,
         )
+        cast = dict(self.kept.get(1, {}))
         answers = await panel.poll(
             lambda seat: ask_prompts.answer_prompt(brief.case, seat, short=self.short),
             form,
             "answer",
+            [seat for seat in panel.seats if seat.name not in cast],
         )
-        spelled = spellings([answer.value.position for answer in answers])
-        ballots = map(to_ballot, answers)
+        cast |= {answer.seat.name: to_ballot(answer) for answer in answers}
+        ballots = [cast[seat.name] for seat in panel.seats if seat.name in cast]
+        spelled = spellings([ballot.position for ballot in ballots])
         return [b.model_copy(update={"position": spelled[b.position]}) for b in ballots]
 
 

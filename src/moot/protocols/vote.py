@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from moot.counting.verdict import Count
 from moot.models.panel import Panel
@@ -19,6 +19,9 @@ from moot.records.reasons import Reason
 from moot.records.vote import ABSTAIN, POSITIONS, Ballot, Change, VoteResult, VoteRound
 from moot.settings.schema import Seat
 
+if TYPE_CHECKING:
+    from moot.records.calibration import Calibration
+
 VOTE_AGAIN = (
     "The council was split, so it votes again. Change your position only if another member "
     "gives a better reason, not because of how many hold a view."
@@ -33,6 +36,10 @@ class Vote(Protocol[VoteResult]):
     kept: Mapping[int, Mapping[str, Ballot]] = field(default_factory=dict)
     """Ballots from an earlier asking, by round and seat. Those seats are not asked again."""
     supersedes: str | None = None
+    calibration: "Calibration | None" = None
+    thrifty: bool = False
+    safety_terms: bool = True
+    """Whether a safety term in the text makes it a safety vote. In a batch it does not."""
 
     def __post_init__(self) -> None:
         require_rounds(self.rounds)
@@ -82,8 +89,8 @@ class Vote(Protocol[VoteResult]):
         )
 
     def _is_safety(self, brief: Brief) -> bool:
-        by_policy = brief.settings.policy.review_on_alert or brief.screening.safety_term
-        return bool(self.safety or by_policy)
+        by_term = self.safety_terms and brief.screening.safety_term
+        return bool(self.safety or by_term or brief.settings.policy.review_on_alert)
 
     async def _round(
         self, brief: Brief, panel: Panel, earlier: Sequence[list[Ballot]]

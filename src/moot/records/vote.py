@@ -42,6 +42,8 @@ class VoteResult(Record):
     supersedes: str | None = None
     """The earlier gate vote whose ballots this one keeps."""
     outcome: str | None = None
+    probability: float | None = None
+    """That `outcome` is right, by the calibration. None without one."""
     tally: dict[str, int] = {}
     confidence: float | None = None
     dissent_score: float | None = None
@@ -51,6 +53,8 @@ class VoteResult(Record):
     memories: list[str] = []
     """The ids of the notes and research results that the seats were given."""
     individual_votes: list[Ballot] = []
+    skipped: list[str] = []
+    """The seats that a thrifty vote had no need to ask."""
     reasoning_hash: str = ""
     rounds: list[VoteRound] = []
     """Every round, when more than one was allowed. `individual_votes` are those of the last."""
