@@ -72,25 +72,34 @@ def history(
     min_f_delta: Annotated[
         float | None, Option(metavar="SPAN", help="Circles with a dissent at least this wide.")
     ] = None,
+    wrong: Annotated[
+        bool, Option("--wrong", help="The council's answer was not the recorded truth.")
+    ] = False,
     limit: Annotated[int, Option(metavar="N", help="At most this many.")] = 20,
 ) -> None:
     """List records, newest first."""
-    records = shared.council().history(
-        kind=kind,
-        status=status,
-        since=since,
-        until=until,
-        min_dissent=min_dissent,
-        flag=flag,
-        specialist=specialist,
-        search=search,
-        attack_category=attack_category,
-        pattern=pattern,
-        min_agreement=min_agreement,
-        min_f_delta=min_f_delta,
-        limit=limit,
-    )
-    shared.report(records, "history")
+    filters = {
+        "kind": kind,
+        "status": status,
+        "since": since,
+        "until": until,
+        "min_dissent": min_dissent,
+        "flag": flag,
+        "specialist": specialist,
+        "search": search,
+        "attack_category": attack_category,
+        "pattern": pattern,
+        "min_agreement": min_agreement,
+        "min_f_delta": min_f_delta,
+        "wrong": wrong,
+        "limit": limit,
+    }
+    council = shared.council()
+    records = council.history(**filters)
+    if wrong and not shared.as_json:
+        shared.report((records, council.attacks(**filters)), "wrong")
+    else:
+        shared.report(records, "history")
 
 
 def dissent(

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from moot.council.chamber import Chamber
 from moot.council.request import login_name
+from moot.counting.truth import read_truth
 from moot.errors import InputError
 from moot.ledger.chain import REVIEW, Event
+from moot.ledger.stored import OUTCOME
 from moot.protocols.prompts import memory_part
 from moot.records.base import Record, Review
-from moot.records.reports import DissentReport, Transfer, Verification
+from moot.records.reports import AttackScore, DissentReport, Transfer, Verification
 from moot.records.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -80,11 +82,27 @@ class Clerk:
 
         return self._chamber.ledger.annotate(record_id, event)
 
+    def outcome(self, record_id: str, truth: str, *, user: str | None = None) -> Record:
+        """Append what turned out right. The latest stands, and the status does not change."""
+        label = self._chamber.label
+
+        def event(record: Record) -> Event:
+            found = read_truth(record, label(str(truth)))
+            return Event(OUTCOME, record.id, {"truth": found, "actor": label(user or login_name())})
+
+        return self._chamber.ledger.annotate(record_id, event)
+
     def history(self, **filters: Any) -> list[Record]:
         """Records, newest first. The filters are those of `moot history`, with underscores."""
         from moot.ledger.history import Filters, history
 
         return history(self._chamber.ledger.database, Filters(**filters))
+
+    def attacks(self, **filters: Any) -> list[AttackScore]:
+        """The attacks that circles caught and missed, by category. The filters are `history`'s."""
+        from moot.ledger.history import Filters, attack_scores
+
+        return attack_scores(self._chamber.ledger.database, Filters(**filters))
 
     def dissent(self, days: int = 30) -> DissentReport:
         """The most divisive recent votes, how each seat leans, and the commonest flags."""

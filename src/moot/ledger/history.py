@@ -1,14 +1,16 @@
 """Listing records, newest first."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from typing import get_args
 
-from sqlalchemy import ColumnElement, Table, exists, false, select
+from sqlalchemy import ColumnElement, Table, exists, false, func, select, true
 
 from moot.counting.flags import flag_key, read_flags
+from moot.counting.truth import MANIPULATIVE, SOUND
 from moot.errors import InputError
 from moot.ledger import circles, stored
 from moot.ledger.chain import timestamp
@@ -16,6 +18,7 @@ from moot.ledger.database import Database
 from moot.ledger.tables import ballots, deliberations, dissents, fire_circles, flags, patterns
 from moot.records.base import Record, Status, now
 from moot.records.kinds import KINDS
+from moot.records.reports import AttackScore
 from moot.records.text import clean
 
 Moment = str | date | datetime
@@ -42,6 +45,7 @@ class Filters:
     pattern: str | None = None
     min_agreement: float | None = None
     min_f_delta: float | None = None
+    wrong: bool = False
     limit: int = 20
 
     def __post_init__(self) -> None:
@@ -57,8 +61,7 @@ class Filters:
 def history(database: Database, filters: Filters) -> list[Record]:
     query = (
         select(deliberations.c.id)
-        .where(*_about_the_record(filters), *_about_its_parts(database, filters))
-        .where(*_about_a_circle(filters))
+        .where(*_conditions(database, filters))
         .order_by(deliberations.c.seq.desc())
         .limit(min(filters.limit, _MOST_RECORDS))
     )
@@ -66,6 +69,38 @@ def history(database: Database, filters: Filters) -> list[Record]:
         ids = connection.scalars(query).all()
         pages = (ids[at : at + _PAGE] for at in range(0, len(ids), _PAGE))
         return [item.record() for page in pages for item in stored.load(connection, page)]
+
+
+def attack_scores(database: Database, filters: Filters) -> list[AttackScore]:
+    """Over every circle that matches, right or wrong and whatever the limit. Most missed first."""
+    record, circle = deliberations.c, fire_circles.alias("scored").c
+    query = (
+        select(circle.attack_category, record.truth, record.wrong, func.count())
+        .where(circle.seq == record.seq, record.truth.in_([MANIPULATIVE, SOUND]))
+        .where(record.wrong.is_not(None), *_conditions(database, replace(filters, wrong=False)))
+        .group_by(circle.attack_category, record.truth, record.wrong)
+    )
+    counts: dict[str | None, Counter[tuple[str, bool]]] = defaultdict(Counter)
+    with database.reading() as connection:
+        for category, truth, wrong, count in connection.execute(query):
+            counts[category][truth, wrong] = count
+    scores = [
+        AttackScore(
+            category=category,
+            caught=count[MANIPULATIVE, False],
+            missed=count[MANIPULATIVE, True],
+            false_alarms=count[SOUND, True],
+            passed=count[SOUND, False],
+        )
+        for category, count in counts.items()
+    ]
+    return sorted(scores, key=lambda score: (-score.missed, score.category or ""))
+
+
+def _conditions(database: Database, filters: Filters) -> Iterator[ColumnElement[bool]]:
+    yield from _about_the_record(filters)
+    yield from _about_its_parts(database, filters)
+    yield from _about_a_circle(filters)
 
 
 def _about_the_record(filters: Filters) -> Iterator[ColumnElement[bool]]:
@@ -80,6 +115,8 @@ def _about_the_record(filters: Filters) -> Iterator[ColumnElement[bool]]:
         yield record.created_at <= _moment("until", filters.until, time.max)
     if filters.min_dissent is not None:
         yield record.dissent_score >= filters.min_dissent
+    if filters.wrong:
+        yield record.wrong == true()
 
 
 def _about_its_parts(database: Database, filters: Filters) -> Iterator[ColumnElement[bool]]:

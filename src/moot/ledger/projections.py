@@ -9,9 +9,11 @@ from datetime import datetime
 from sqlalchemy import Connection, Table, delete, insert
 
 from moot.counting.flags import flag_key
+from moot.counting.truth import was_wrong
 from moot.ledger import tables
 from moot.ledger.chain import Row, timestamp
 from moot.ledger.stored import Fields, Stored
+from moot.records import kinds
 from moot.records.circle import row_of
 from moot.records.vote import POSITIONS
 
@@ -59,11 +61,17 @@ def _project(record: Fields) -> Iterator[tuple[Table, Row]]:
     copied = ("id", "kind", "actor", "status", "effective_status", "input_hash")
     optional = {name: record.get(name) for name in ("dissent_score", "claim", "supersedes")}
     summary = {name: record[name] for name in copied} | optional | created
-    yield tables.deliberations, summary | {"gate": record.get("gate", False)}
+    yield tables.deliberations, summary | _truth(record) | {"gate": record.get("gate", False)}
     yield tables.search, {"words": _words(record)}
     yield from _ballots(record, created)
     if record["kind"] == "circle":
         yield from _circle(record, created)
+
+
+def _truth(record: Fields) -> Row:
+    if record["truth"] is None:
+        return {"truth": None, "wrong": None}
+    return {"truth": record["truth"][:_LONGEST_KEY], "wrong": was_wrong(kinds.load(record))}
 
 
 def _circle(record: Fields, created: Row) -> Iterator[tuple[Table, Row]]:

@@ -18,6 +18,9 @@ Fields = dict[str, Any]
 LABELS = "labels"
 """The type of event that gives a circle a new `attack_id` or `attack_category`."""
 
+OUTCOME = "outcome"
+"""The type of event that says what turned out right. The latest stands."""
+
 _LABELS = ("attack_id", "attack_category")
 _NOT_STORED = {"audit_hash", "reviews", "truth", "effective_status", "vote_id", "fire_circle_id"}
 
@@ -38,6 +41,8 @@ class Stored:
             self.fields["effective_status"] = STATUS_AFTER[content["decision"]]
             if content["answer"] is not None:
                 self.fields["truth"] = content["answer"]
+        elif event_type == OUTCOME:
+            self.fields["truth"] = content["truth"]
         elif event_type == LABELS:
             self.fields.update({name: content[name] for name in _LABELS if name in content})
 

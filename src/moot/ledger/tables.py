@@ -39,6 +39,8 @@ deliberations = Table(
     Column("gate", Boolean),
     Column("claim", Text),
     Column("supersedes", Text),
+    Column("truth", Text),
+    Column("wrong", Boolean),
 )
 
 ballots = Table(

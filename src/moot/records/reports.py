@@ -34,6 +34,16 @@ class DissentReport(Data):
     period_days: int
 
 
+class AttackScore(Data):
+    """How the circles of one category fared, among those whose truth is known."""
+
+    category: str | None
+    caught: int
+    missed: int
+    false_alarms: int
+    passed: int
+
+
 class Verification(Data):
     ok: bool
     events: int

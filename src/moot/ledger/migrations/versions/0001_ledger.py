@@ -53,11 +53,14 @@ def _records() -> None:
         sa.Column("dissent_score", sa.Float),
         *_texts("input_hash"),
         sa.Column("gate", sa.Boolean, nullable=False),
-        *_texts("claim", "supersedes", nullable=True),
+        *_texts("claim", "supersedes", "truth", nullable=True),
+        sa.Column("wrong", sa.Boolean),
     )
     _index("deliberations", "id", unique=True)
     _index("deliberations", "claim", unique=True)
     _index("deliberations", "supersedes")
+    _index("deliberations", "truth", "seq")
+    _index("deliberations", "wrong", "seq")
     for column in ("kind", "created_at", "effective_status", "dissent_score", "input_hash"):
         _index("deliberations", column, "seq")
 
