@@ -1,0 +1,36 @@
+"""Seat against seat."""
+
+from collections.abc import Sequence
+
+from moot.charts.svg import ACCENT, chart, element, text, tip
+from moot.records.text import one_line
+
+_CELL_WIDTH, _CELL_HEIGHT, _HEADER = 48, 30, 24
+_LONGEST_NAME, _CHARACTER_WIDTH = 30, 8
+_DARKEST = 0.6
+"""Any more, and the figure in a cell would be hard to read."""
+
+
+def seat_by_seat(names: Sequence[str], shares: Sequence[Sequence[float | None]], title: str) -> str:
+    """A share for each pair, printed as well as shaded. Columns are numbered like the rows."""
+    labels = [f"{one_line(name, _LONGEST_NAME)} ({at})" for at, name in enumerate(names, 1)]
+    left = max(map(len, labels), default=0) * _CHARACTER_WIDTH + 10
+    parts, told = [], []
+    for row, name in enumerate(names):
+        y = _HEADER + row * _CELL_HEIGHT
+        parts.append(text(f"({row + 1})", left + (row + 0.5) * _CELL_WIDTH, _HEADER - 8))
+        parts.append(text(labels[row], left - 8, y + 19, "end", full=name))
+        for column, share in enumerate(shares[row]):
+            x = left + column * _CELL_WIDTH
+            if share is None or row == column:
+                parts.append(text("–", x + _CELL_WIDTH / 2, y + 19))
+                continue
+            pair = f"{name} and {names[column]}: {share:.0%}."
+            if row < column:
+                told.append(pair)
+            box = {"x": x + 1, "y": y + 1, "width": _CELL_WIDTH - 2, "height": _CELL_HEIGHT - 2}
+            shade = max(0, share) * _DARKEST
+            parts.append(element("rect", tip(pair), fill=ACCENT, fill_opacity=shade, **box))
+            parts.append(text(f"{share:.0%}", x + _CELL_WIDTH / 2, y + 19))
+    width, height = left + len(names) * _CELL_WIDTH, _HEADER + len(names) * _CELL_HEIGHT
+    return chart(title, " ".join(told), width, height, parts)
