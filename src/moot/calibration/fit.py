@@ -1,0 +1,117 @@
+"""From labelled votes to a calibration and its report."""
+
+import random
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from moot.calibration import measures
+from moot.calibration.advice import warnings
+from moot.calibration.bound import labels_needed
+from moot.calibration.chances import fit_mode, rights, try_item
+from moot.calibration.panel import Floats, Panel
+from moot.calibration.weights import fit_weights
+from moot.errors import InputError
+from moot.records.calibration import Calibration, CalibrationReport, Item, SeatReport
+
+FOLDS = 10
+
+
+def fit(
+    items: Iterable[Item], *, max_error: float | None = None, council: str | None = None
+) -> tuple[Calibration, CalibrationReport]:
+    """Fit on the items that have a truth. The same items give the same result, in any order."""
+    if max_error is not None and not 1e-6 <= max_error < 1:
+        raise InputError("The error bound must lie between 0 and 1, such as 0.1 for 10%.")
+    given = list(items)
+    labelled = _shuffled([item for item in given if item.truth and item.truth.strip()])
+    if not labelled:
+        raise InputError("No item has a truth to learn from. Label some, then calibrate again.")
+    members = sorted({name for item in labelled for name in item.votes})
+    if all(answer is None for item in labelled for answer in item.votes.values()):
+        raise InputError("No member answered any labelled item. Label items that have votes.")
+
+    panel = Panel.of(labelled, members)
+    by_fold = _fold_weights(panel)
+    named = [_named(members, weights) for weights in by_fold]
+    full, thrifty = (
+        [try_item(item, named[n % FOLDS], thrifty=mode) for n, item in enumerate(labelled)]
+        for mode in (False, True)
+    )
+    calibration = Calibration(
+        members=members,
+        council=council,
+        labels=len(labelled),
+        weights=_named(members, fit_weights(panel)),
+        max_error=max_error,
+        full=fit_mode(full, max_error),
+        thrifty=fit_mode(thrifty, max_error),
+    )
+
+    best = int(panel.right.sum(axis=0).argmax())
+    gain = measures.difference(rights(full), panel.right[:, best])
+    agreed = panel.answered.all(axis=1) & (np.ptp(panel.answers, axis=1) == 0)
+    report = CalibrationReport(
+        labels=len(labelled),
+        unlabelled=len(given) - len(labelled),
+        max_error=max_error,
+        full=measures.mode_report(full, calibration.full, max_error),
+        thrifty=measures.mode_report(thrifty, calibration.thrifty, max_error),
+        best_member=members[best],
+        best_member_accuracy=measures.rate(panel.right[:, best]),
+        majority_accuracy=measures.rate(panel.credit(np.ones(len(members)))),
+        gain=gain,
+        effective_votes=measures.effective_votes(panel),
+        unanimous=int(agreed.sum()),
+        wrong_though_unanimous=measures.rate(~panel.right[agreed, 0]) if agreed.any() else None,
+        seats=_seats(labelled, panel, calibration, _accuracy(panel, by_fold)),
+        pairs=measures.pairs(panel, members),
+        too_few_labels=len(labelled) < labels_needed(max_error),
+        labels_needed=labels_needed(max_error),
+        one_model_does_as_well=gain.low <= 0,
+        warnings=[],
+    )
+    return calibration, report.model_copy(update={"warnings": list(warnings(report))})
+
+
+def _shuffled(items: list[Item]) -> list[Item]:
+    items.sort(key=lambda item: (item.id, item.truth, repr(sorted(item.votes.items()))))
+    random.Random(0).shuffle(items)
+    return items
+
+
+def _named(members: Sequence[str], weights: Floats) -> dict[str, float]:
+    return {name: round(float(weight), 6) for name, weight in zip(members, weights, strict=True)}
+
+
+def _fold_weights(panel: Panel) -> list[Floats]:
+    """For each fold, the weights fitted on all the others."""
+    folds = np.arange(len(panel.answers)) % FOLDS
+    return [fit_weights(Panel(panel.answers[folds != fold])) for fold in np.unique(folds)]
+
+
+def _accuracy(panel: Panel, by_fold: Sequence[Floats]) -> float:
+    credits = [Panel(panel.answers[n::FOLDS]).credit(weights) for n, weights in enumerate(by_fold)]
+    return measures.mean(np.concatenate(credits))
+
+
+def _seats(
+    items: Sequence[Item], panel: Panel, calibration: Calibration, accuracy: float
+) -> list[SeatReport]:
+    seats = []
+    for n, name in enumerate(calibration.members):
+        others = Panel(np.delete(panel.answers, n, axis=1))
+        without = _accuracy(others, _fold_weights(others)) if others.answers.size else 0.0
+        costs = [item.costs[name] for item in items if name in item.costs]
+        seats.append(
+            SeatReport(
+                member=name,
+                accuracy=measures.rate(panel.right[:, n]),
+                answered=measures.mean(panel.answered[:, n]),
+                weight=calibration.weights[name],
+                cost_usd=fmean(costs) if costs else None,
+                added_value=round(accuracy - without, 6),
+            )
+        )
+    return sorted(seats, key=lambda seat: -seat.weight)

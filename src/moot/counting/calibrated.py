@@ -1,0 +1,126 @@
+"""Applies a calibration: the outcome by weight, and the chance that it is right."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from moot.counting.answers import answer_key
+from moot.records.calibration import Calibration, ProbabilityMap
+
+Votes = Mapping[str, str | None]
+Weights = Mapping[str, float]
+
+TIE = 1e-9
+"""Sums of weights that are closer than this share of the whole are equal."""
+
+_key = lru_cache(maxsize=4096)(answer_key)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The leading answer. Every figure is a share of the whole council."""
+
+    key: str | None
+    """As `answer_key` gives it. None when nobody answered."""
+    support: float = 0.0
+    rival: float = 0.0
+    """Never below zero, which is where an answer that nobody has given stands."""
+    against: float = 0.0
+    tied: bool = False
+
+    def withstands(self, weight: float) -> bool:
+        """Whether it leads however this much more weight is cast."""
+        if self.key is None or self.tied:
+            return False
+        return weight == 0 or self.support - self.rival > weight + TIE
+
+
+@dataclass(frozen=True)
+class Weighing:
+    outcome: str | None
+    """None when nobody answered, or on a tie."""
+    probability: float | None
+    carries: bool
+
+
+def share(weights: Weights, members: Iterable[str]) -> float:
+    """How much of all the weight these members hold. A negative weight counts by its size."""
+    whole = math.fsum(map(abs, weights.values()))
+    return math.fsum(abs(weights[name]) for name in members) / whole if whole else 0.0
+
+
+def standing(weights: Weights, votes: Votes) -> Standing:
+    camps: dict[str, list[float]] = {}
+    for name, answer in votes.items():
+        if answer is not None and name in weights:
+            camps.setdefault(_key(answer), []).append(weights[name])
+    if not camps:
+        return Standing(None)
+    whole = math.fsum(map(abs, weights.values())) or 1.0
+    scores = [(math.fsum(camp) / whole, key) for key, camp in camps.items()]
+    (support, key), *others = sorted(scores, reverse=True)
+    rival = others[0][0] if others else -math.inf
+    against = (sum(map(len, camps.values())) - len(camps[key])) / len(weights)
+    return Standing(key, support, max(rival, 0.0), against, tied=support - rival <= TIE)
+
+
+def probability(curve: ProbabilityMap, lead: Standing) -> float:
+    odds = (
+        curve.intercept
+        + curve.support * lead.support
+        + curve.rival * lead.rival
+        + curve.against * lead.against
+    )
+    return round((1 + math.tanh(odds / 2)) / 2, 6)
+
+
+def least_probability(
+    curve: ProbabilityMap, weights: Weights, lead: Standing, failed: Collection[str]
+) -> float:
+    """No way of voting by the failed members gives a lower probability."""
+    worst = Standing(
+        lead.key,
+        lead.support - share(weights, (name for name in failed if weights[name] < 0)),
+        lead.rival + share(weights, (name for name in failed if weights[name] > 0)),
+        lead.against + len(failed) / len(weights),
+    )
+    return probability(curve, worst)
+
+
+def meets(chance: float, threshold: float | None, max_error: float | None) -> bool:
+    if max_error is None:
+        return chance > 0.5
+    return threshold is not None and chance >= threshold
+
+
+def weigh(
+    calibration: Calibration, votes: Votes, *, failed: Collection[str] = (), thrifty: bool = False
+) -> Weighing:
+    """Count `votes`, in which None is an abstention.
+
+    A member with no vote has failed; when `thrifty`, it was skipped unless it is in `failed`.
+    """
+    weights = calibration.weights
+    lead = standing(weights, votes)
+    if lead.key is None or lead.tied:
+        return Weighing(None, None, carries=False)
+    mode = calibration.thrifty if thrifty else calibration.full
+    missing = [name for name in weights if name not in votes]
+    lost = [name for name in missing if name in failed or not thrifty]
+    least = least_probability(mode.probability, weights, lead, lost)
+    return Weighing(
+        _spelling(weights, votes, lead.key),
+        probability(mode.probability, lead),
+        carries=lead.withstands(share(weights, missing))
+        and meets(least, mode.threshold, calibration.max_error),
+    )
+
+
+def _spelling(weights: Weights, votes: Votes, key: str) -> str:
+    """The way of writing the outcome that has the most weight behind it."""
+    behind: dict[str, float] = {}
+    for name, weight in weights.items():
+        if (answer := votes.get(name)) is not None and _key(answer) == key:
+            behind[answer] = behind.get(answer, 0.0) + weight
+    return min(behind, key=lambda answer: (-behind[answer], answer))
