@@ -1,6 +1,9 @@
 """Bytes into text."""
 
 import codecs
+import os
+import sys
+from pathlib import Path
 
 from moot.errors import InputError
 
@@ -34,6 +37,22 @@ def decode(data: bytes, name: str) -> tuple[str, list[str]]:
         warnings.append(f"{name} is not UTF-8, so it was read as Windows-1252.")
     refuse_binary(text.encode() if encoding else data, name)
     return text.replace("\r\n", "\n").replace("\r", "\n"), warnings
+
+
+def read_text_file(path: str | os.PathLike[str]) -> str:
+    """The whole of a data file, or of standard input for `-`."""
+    name = "stdin" if path == "-" else printable(os.fspath(path))
+    try:
+        data = sys.stdin.buffer.read() if path == "-" and sys.stdin else Path(path).read_bytes()
+    except (OSError, ValueError) as error:
+        problem = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"Cannot read {name}: {problem}. Check the path and its permissions."
+        ) from error
+    try:
+        return decode(data, name)[0]
+    except InputError:
+        raise InputError(f"{name} is binary or damaged. Save it as UTF-8 text.") from None
 
 
 def refuse_binary(data: bytes, name: str) -> None:

@@ -1,0 +1,23 @@
+"""The file that `moot calibrate` writes."""
+
+import os
+
+from pydantic import ValidationError
+
+from moot.errors import InputError
+from moot.inputs.text import printable, read_text_file
+from moot.records.calibration import Calibration
+from moot.records.text import one_line
+
+
+def read_calibration(path: str | os.PathLike[str]) -> Calibration:
+    try:
+        return Calibration.model_validate_json(read_text_file(path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        problem = ": ".join(filter(None, [where, first["msg"].removeprefix("Value error, ")]))
+        raise InputError(
+            f"{printable(os.fspath(path))} is not a usable calibration ({one_line(problem, 160)}). "
+            "`moot calibrate --out FILE` writes one."
+        ) from None

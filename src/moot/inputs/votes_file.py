@@ -1,0 +1,72 @@
+"""A votes file: JSON Lines of `id`, `truth` and `votes`."""
+
+import json
+import math
+import os
+from typing import Any
+
+from moot.errors import InputError
+from moot.inputs.text import printable, read_text_file
+from moot.records.calibration import Item
+from moot.records.text import clean, one_line
+
+_EXAMPLE = '{"id": "1", "truth": "a", "votes": {"first": "a", "second": null}}'
+
+
+def read_votes(path: str | os.PathLike[str]) -> list[Item]:
+    """The items in order. One without an `id` takes its line's number."""
+    name = "stdin" if path == "-" else printable(os.fspath(path))
+    items = []
+    # Not splitlines, which also breaks at characters that JSON allows inside a string.
+    for number, line in enumerate(read_text_file(path).split("\n"), 1):
+        if not (line := line.strip().lstrip("\ufeff")):
+            continue
+        try:
+            items.append(_item(_parsed(line), number))
+        except ValueError as error:
+            raise InputError(
+                f"{name}, line {number}: {error}. Each line must be like {_EXAMPLE}"
+            ) from None
+    if not items:
+        raise InputError(f"{name} holds no votes. Each line must be like {_EXAMPLE}")
+    return items
+
+
+def _parsed(line: str) -> object:
+    try:
+        return json.loads(line, object_pairs_hook=_without_repeats)
+    except (json.JSONDecodeError, RecursionError):
+        raise ValueError("it is not a whole JSON object") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if (name := clean(key).strip()) in fields:
+            raise ValueError(f"it has '{one_line(name, 60)}' twice")
+        fields[name] = value
+    return fields
+
+
+def _item(parsed: object, number: int) -> Item:
+    if not isinstance(parsed, dict):
+        raise ValueError("it is not a JSON object")
+    fields = {key.lower(): value for key, value in parsed.items()}
+    votes = fields.get("votes")
+    if not isinstance(votes, dict):
+        raise ValueError("it has no 'votes' object of members and their answers")
+    return Item(
+        id=_text(fields.get("id"), "id") or str(number),
+        truth=_text(fields.get("truth"), "truth"),
+        votes={member: _text(answer, member) for member, answer in votes.items()},
+    )
+
+
+def _text(value: object, field: str) -> str | None:
+    """NaN is how pandas writes a missing value."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    if isinstance(value, dict):
+        raise ValueError(f"'{one_line(field, 60)}' must be text, a number, a boolean or null")
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return clean(text).strip() or None
