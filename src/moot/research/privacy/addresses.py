@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from moot.inputs.secret_spans import Span
 
-_HOUSE = r"(?<![\w.,$€£-])(?:\d{1,6}[a-z]?(?:[-/]\d{1,4})?,? ){1,2}"
+_HOUSE = r"(?<![\w.,$€£-])(?<!\btop )(?<!\bbest )(?:\d{1,6}[a-z]?(?:[-/]\d{1,4})?,? ){1,2}"
 _NUMBER = r"\d{1,5}[a-z]?(?:[-/]\d{1,4})?\b(?![.,]\d)"
 _NOT_A_STREET = (
     r"(?:an?|the|and|or|of|on|in|at|to|for|from|with|by|per|is|are|was|vs|off|[kmgt]b|km|miles?"

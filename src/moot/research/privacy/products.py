@@ -10,16 +10,18 @@ _PRODUCTS = """
     mongo nagios nginx numpy okta ollama pandas perl playwright podman polars postgres presidio
     prisma prometheus pulumi pydantic pytest python qwen redis rust sentry solr splunk sqlite svelte
     terraform tesla thanos tomcat traefik trino ubuntu uvicorn vercel vim vite vue webpack zabbix
+    bun clickhouse hasura hono rabbitmq ryzen scylladb sidekiq supabase zod
 """
 # As often a person as a tool, so these stay only in a question that is plainly technical.
 _ALSO_PEOPLE = """
-    ada alexa aurora athena cassandra claude clickhouse darwin elixir gemma hudson hugo jackson
+    ada alexa aurora athena cassandra claude darwin elixir gemini gemma hudson hugo jackson
     jasmine julia lambda luigi neo pascal phoenix ruby scala siri swift travis watson
 """
 _KNOWN, _DOUBTFUL = frozenset(_PRODUCTS.split()), frozenset(_ALSO_PEOPLE.split())
 _TECHNICAL = re.compile(
-    r"\b(?:api|aws|ci|cluster|code|compiler?|database|deploy|framework|gpt|install|java|json"
+    r"\b(?:api|aws|chatgpt|ci|cluster|code|compiler?|database|deploy|framework|gpt|install|java|json"
     r"|language|latency|library|migrate|model|node|plugin|postgresql|mysql|mongodb|query|rails"
+    r"|benchmark|compare|throughput"
     rf"|replication|sdk|server|sql|upgrade|version|{'|'.join(sorted(_KNOWN))})s?\b",
     re.IGNORECASE,
 )
