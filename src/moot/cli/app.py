@@ -39,6 +39,7 @@ COMMANDS = (
     records.show,
     records.review,
     calibrate.outcome,
+    calibrate.calibrate,
     records.history,
     records.dissent,
     records.verify,

@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from moot.cli.options import Reporting, User
+from moot.cli.options import Models, Reporting, User
+from moot.cli.output import note
 from moot.cli.records import RecordId
 
 
@@ -22,3 +23,26 @@ def outcome(
 ) -> None:
     """Record what turned out right. The latest stands."""
     shared.report(shared.council().outcome(record_id, truth, user=user), "outcome")
+
+
+def calibrate(
+    shared: Reporting,
+    out: Annotated[str, Option(metavar="FILE", help="Where to write the calibration.")],
+    votes: Annotated[
+        str | None, Option(metavar="FILE", help="Learn from this votes file, not the ledger.")
+    ] = None,
+    max_error: Annotated[
+        float | None, Option(metavar="SHARE", help="Decide only within this error, such as 0.1.")
+    ] = None,
+    html: Annotated[
+        str | None, Option(metavar="FILE", help="Also write the report as a page with charts.")
+    ] = None,
+    models: Models = None,
+) -> None:
+    """Learn from outcomes whom to trust, and report which models are worth paying for."""
+    from moot.council.council import Council
+
+    council = Council(shared.config, models=models or ()) if votes is None else shared.council()
+    _, report = council.calibrate(votes, max_error=max_error, out=out, html=html)
+    shared.report(report, "calibration")
+    note(f"Wrote {' and '.join(filter(None, [out, html]))}.")

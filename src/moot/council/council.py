@@ -12,6 +12,7 @@ from moot.council.chamber import Chamber
 from moot.council.clerk import Clerk
 from moot.council.doctor import examine
 from moot.council.gate import hold_gate
+from moot.council.learner import Learner
 from moot.council.request import Common, Questioning, Request
 from moot.council.researcher import Researcher
 from moot.inputs.case import Paths, as_paths
@@ -40,7 +41,7 @@ if TYPE_CHECKING:  # A vote imports no other protocol.
 SeatLike = Seat | str | Mapping[str, Any] | Callable[..., Any]
 
 
-class Council(Researcher, Clerk):
+class Council(Researcher, Learner, Clerk):
     """A council, its settings and its ledger. One can serve many threads and event loops.
 
     `config` names the settings file, which is otherwise found as the command finds it, though

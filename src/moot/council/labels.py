@@ -1,0 +1,134 @@
+"""Chooses the labelled votes to learn from, and says what was left out."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from moot.council.calibrating import fingerprint, stored_fingerprint
+from moot.counting.answers import spellings
+from moot.errors import InputError
+from moot.ledger.labelled import Labelled
+from moot.records.ask import AskResult
+from moot.records.calibration import Item
+from moot.records.text import plural
+from moot.records.transcript import Transcript
+from moot.records.vote import ABSTAIN, VoteResult
+from moot.settings.schema import Seat
+
+AUDIT = "audit"
+"""The tag of a record that was drawn at random for people to label."""
+_DRAW = "`moot batch --audit N` draws a random sample to label."
+
+
+@dataclass
+class Labels:
+    items: list[Item]
+    council: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def from_votes(items: Sequence[Item]) -> Labels:
+    """A repeated line would be tested on weights that have seen it."""
+    distinct = {(item.id, item.truth, frozenset(item.votes.items())): item for item in items}
+    left_out = Counter(
+        {
+            "with no truth": sum(item.truth is None for item in distinct.values()),
+            "repeating an earlier line": len(items) - len(distinct),
+        }
+    )
+    return Labels(list(distinct.values()), notes=_left_out(left_out))
+
+
+def from_ledger(found: Iterable[Labelled], seats: Sequence[Seat], *, needed: int | None) -> Labels:
+    """`needed` is how many labels an error bound takes. The queue's go if that many remain."""
+    councils = {kind: fingerprint(seats, kind) for kind in ("vote", "ask")}
+    left_out: Counter[str] = Counter()
+    by_kind: dict[str, dict[str, _Label]] = {kind: {} for kind in councils}
+    for each in found:
+        record = each.record
+        if not isinstance(record, VoteResult) or (
+            isinstance(record, AskResult) and not record.short
+        ):
+            left_out["that are neither votes nor short asks"] += 1
+        elif why := _unusable(record, each.transcript, councils[record.kind]):
+            left_out[why] += 1
+        elif newer := by_kind[record.kind].get(record.input_hash):
+            newer.audited |= AUDIT in record.tags
+            left_out["whose input was asked again later"] += 1
+        else:
+            item, doubted = _item(record, each.transcript), record.status == "needs_review"
+            label = _Label(item, AUDIT in record.tags, each.reviewed_first, doubted)
+            by_kind[record.kind][record.input_hash] = label
+    kind, other = sorted(by_kind, key=lambda kind: -len(by_kind[kind]))
+    left_out[f"of the kind '{other}', since '{kind}' has other prompts"] = len(by_kind[other])
+    labels = list(by_kind[kind].values())
+    if not labels:
+        advice = "Record some with `moot outcome ID TRUTH`, or give --votes FILE."
+        problem = "The ledger holds no truth to learn from for this council."
+        raise InputError(" ".join([problem, *_left_out(left_out), advice]))
+    drawn = _not_from_the_queue(labels)
+    if needed and len(drawn) >= needed:
+        why = "from the review queue, since the bound needs labels drawn at random"
+        left_out[why], labels = len(labels) - len(drawn), drawn
+    notes = [*_on_sampling(labels, len(drawn), bounded=bool(needed)), *_left_out(left_out)]
+    return Labels([label.item for label in labels], councils[kind], notes)
+
+
+@dataclass
+class _Label:
+    item: Item
+    audited: bool
+    reviewed_first: bool
+    doubted: bool
+
+
+def _unusable(record: VoteResult, transcript: Transcript, council: str) -> str | None:
+    if stored_fingerprint(record, transcript.settings) != council:
+        return "from other members, models or prompts (--model and --config choose the council)"
+    if record.status in ("failed", "blocked") or not record.individual_votes:
+        return "that failed or were blocked"
+    # Even one that came to ask everyone: those are the close cases, and no fair sample.
+    if record.skipped or transcript.settings.get("counting", {}).get("thrifty"):
+        return "that were thrifty, since the seats not asked cannot be scored"
+    return None
+
+
+def _item(record: VoteResult, transcript: Transcript) -> Item:
+    blind = record.rounds[0].individual_votes if record.rounds else record.individual_votes
+    said = {ballot.specialist: ballot.position for ballot in blind}
+    truth = record.truth or ""
+    votes: dict[str, str | None]
+    if isinstance(record, AskResult):
+        spelled = spellings([truth, *said.values()])
+        truth, votes = spelled[truth], {name: spelled[answer] for name, answer in said.items()}
+    else:
+        votes = {name: None if answer == ABSTAIN else answer for name, answer in said.items()}
+    costs: dict[str, float] = {}
+    for call in transcript.calls:
+        if call.cost_usd is not None and call.stage == transcript.calls[0].stage:
+            costs[call.specialist] = costs.get(call.specialist, 0) + call.cost_usd
+    return Item(id=record.input_hash, truth=truth, votes=votes, costs=costs)
+
+
+def _not_from_the_queue(labels: Sequence[_Label]) -> list[_Label]:
+    """Outcomes that were given only for doubtful records are the queue's too."""
+    given = [label for label in labels if not label.audited and not label.reviewed_first]
+    fair = not all(label.doubted for label in given)
+    return [label for label in labels if label.audited or (fair and not label.reviewed_first)]
+
+
+def _on_sampling(labels: Sequence[_Label], drawn: int, *, bounded: bool) -> list[str]:
+    if queued := len(labels) - drawn:
+        harm = "The error bound does not hold" if bounded else "These figures are skewed"
+        return [
+            f"{harm}: {queued:,} of {plural(len(labels), 'label')} came from the review queue, "
+            f"and were not drawn at random. {_DRAW}"
+        ]
+    if bounded and not all(label.audited for label in labels):
+        return ["The bound holds only if you labelled every record, or a random sample."]
+    return []
+
+
+def _left_out(reasons: Counter[str]) -> list[str]:
+    listed = "; ".join(f"{count:,} {why}" for why, count in (+reasons).most_common())
+    return [f"Left out: {listed}."] if listed else []
