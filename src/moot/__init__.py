@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from moot.records.memory import Memory
     from moot.records.plan import GenerativeNode, PlanResult, SolverConfig, SolverStrategy
     from moot.records.reconcile import Contradiction, ReconcileResult
+    from moot.records.recount import Recount
     from moot.records.vote import Ballot, VoteResult
     from moot.settings.schema import Seat
 
@@ -61,6 +62,7 @@ __all__ = [
     "Progress",
     "ReconcileResult",
     "Record",
+    "Recount",
     "ResearchResult",
     "Review",
     "Seat",
@@ -90,6 +92,7 @@ _HOMES = {
     "records.memory": "Memory",
     "records.plan": "GenerativeNode PlanResult SolverConfig SolverStrategy",
     "records.reconcile": "Contradiction ReconcileResult",
+    "records.recount": "Recount",
     "records.vote": "Ballot VoteResult",
     "settings.schema": "Seat",
 }

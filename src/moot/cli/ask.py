@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from moot.cli.options import Asking, Callback, NoMemory, Persona
+from moot.cli.options import Asking, CalibrationFile, Callback, NoMemory, Persona, Thrifty
 
 
 def ask(
@@ -13,6 +13,8 @@ def ask(
     short: Annotated[
         bool, Option("--short", help="Ask for a brief answer; skip the ranking and the chair.")
     ] = False,
+    calibration: CalibrationFile = None,
+    thrifty: Thrifty = False,
     no_memory: NoMemory = False,
     callback: Callback = None,
     persona: Persona = None,
@@ -22,6 +24,8 @@ def ask(
         shared.council().ask,
         question,
         short=short,
+        calibration=calibration,
+        thrifty=thrifty,
         memory=not no_memory,
         callback=callback,
         persona=persona,

@@ -30,6 +30,12 @@ Persona = Annotated[
     str | None, Option(metavar="NAME", help="Write research for this persona of the settings.")
 ]
 NoMemory = Annotated[bool, Option("--no-memory", help="Give the seats no notes or research.")]
+CalibrationFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Weigh the seats as `moot calibrate` found best.")
+]
+Thrifty = Annotated[
+    bool, Option("--thrifty", help="Ask in waves, and stop once the other seats cannot matter.")
+]
 Models = Annotated[
     list[str] | None,
     Option(

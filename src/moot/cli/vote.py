@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from moot.cli.options import Asking, Callback, NoMemory, Persona
+from moot.cli.options import Asking, CalibrationFile, Callback, NoMemory, Persona, Thrifty
 
 
 def vote(
@@ -23,6 +23,8 @@ def vote(
     rounds: Annotated[
         int, Option(metavar="N", help="Let a split council debate, for this many rounds in all.")
     ] = 1,
+    calibration: CalibrationFile = None,
+    thrifty: Thrifty = False,
     no_memory: NoMemory = False,
     callback: Callback = None,
     persona: Persona = None,
@@ -36,6 +38,8 @@ def vote(
         safety=safety,
         gate=gate,
         rounds=rounds,
+        calibration=calibration,
+        thrifty=thrifty,
         memory=not no_memory,
         callback=callback,
         persona=persona,

@@ -123,7 +123,7 @@ class Chamber:
         claim: str | None,
         follow_up: FollowUp | None,
     ) -> R:
-        transcript = Transcript(self._in_force, panel.calls)
+        transcript = Transcript(self._in_force | protocol.in_force(), panel.calls)
         try:
             entry = Entry(_answered(protocol, result), transcript, claim)
             entry = with_memory(entry, panel.case, alerts=follow_up is not None)

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from moot import runtime
 from moot.council.bridge import Work, twins
+from moot.council.calibrating import CalibrationLike, calibration_for
 from moot.council.chamber import Chamber
 from moot.council.clerk import Clerk
 from moot.council.doctor import examine
 from moot.council.gate import hold_gate
 from moot.council.learner import Learner
+from moot.council.recounter import Recounter
 from moot.council.request import Common, Questioning, Request
 from moot.council.researcher import Researcher
 from moot.inputs.case import Paths, as_paths
@@ -41,7 +43,7 @@ if TYPE_CHECKING:  # A vote imports no other protocol.
 SeatLike = Seat | str | Mapping[str, Any] | Callable[..., Any]
 
 
-class Council(Researcher, Learner, Clerk):
+class Council(Recounter, Researcher, Learner, Clerk):
     """A council, its settings and its ledger. One can serve many threads and event loops.
 
     `config` names the settings file, which is otherwise found as the command finds it, though
@@ -76,11 +78,15 @@ class Council(Researcher, Learner, Clerk):
         safety: bool = False,
         gate: bool = False,
         rounds: int = 1,
+        calibration: "CalibrationLike | None" = None,
+        thrifty: bool = False,
         memory: bool = True,
         **common: Unpack[Questioning],
     ) -> Work[VoteResult]:
         """Put a proposal, or a choice among `options`, to a vote."""
-        vote = Vote(safety=safety, gate=gate, rounds=rounds)
+        seats = (self._gate_chamber if gate else self._chamber).seating.seats
+        weights = calibration_for(calibration, seats, "vote")
+        vote = Vote(safety=safety, gate=gate, rounds=rounds, calibration=weights, thrifty=thrifty)
         choices = check_options(() if options is None else options)
         request = Request(question, choices, memory=memory and not gate, **common).without_opt_out()
         if not gate:
@@ -95,13 +101,16 @@ class Council(Researcher, Learner, Clerk):
         question: str,
         *,
         short: bool = False,
+        calibration: "CalibrationLike | None" = None,
+        thrifty: bool = False,
         memory: bool = True,
         **common: Unpack[Questioning],
     ) -> Work["AskResult"]:
         """Put an open question. `short` asks for a brief answer, with no ranking and no chair."""
         from moot.protocols.ask import Ask
 
-        return self._work(Ask(short), Request(question, memory=memory, **common).without_opt_out())
+        ask = Ask(short, calibration_for(calibration, self._chamber.seating.seats, "ask"), thrifty)
+        return self._work(ask, Request(question, memory=memory, **common).without_opt_out())
 
     ask, aask = twins(_ask)
 

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 from moot import runtime
+from moot.council.calibrating import stored_counting
 from moot.council.chamber import Chamber
 from moot.council.follow_up import FollowUp
 from moot.council.request import Request
@@ -36,11 +37,15 @@ async def hold_gate(chamber: Chamber, vote: Vote, request: Request, caller: Call
         found = await runtime.in_daemon_thread(partial(chamber.ledger.gate_votes, brief.input_hash))
         earlier = cast(list[VoteResult], found)
         if earlier:
+            in_force = await runtime.in_daemon_thread(partial(_settings, chamber, earlier))
+            calibrations, thrift = zip(*map(stored_counting, in_force), strict=True)
             vote = replace(
                 vote,
                 safety=vote.safety or any(record.safety for record in earlier),
                 kept=_ballots([*unrecorded, *earlier]),
                 supersedes=earlier[-1].id,
+                precedents=calibrations,
+                thrifty=thrift[0],  # Or an asker could choose which seats are heard.
             )
             standing = _standing(chamber, vote, brief, earlier)
             if standing and vote.kept == _ballots(earlier):
@@ -62,6 +67,10 @@ def _sealed(tell: Callable[[Progress], None] | None) -> Callable[[Progress], Non
     if tell is None:
         return None
     return lambda p: tell(replace(p, message="answered") if p.state == "answered" else p)
+
+
+def _settings(chamber: Chamber, records: list[VoteResult]) -> list[dict[str, Any]]:
+    return [chamber.ledger.transcript(record.id).settings for record in records]
 
 
 def _rounds(record: VoteResult) -> list[list[Ballot]]:
@@ -90,9 +99,10 @@ def _standing(
             return ruled
     if latest.reviews:
         return latest
-    count = vote.count(brief, chamber.seating.seats, _rounds(latest))
+    count = vote.count(brief, chamber.seating.seats, _rounds(latest), latest.skipped)
     if latest.status == "failed" or not all(tally.complete for tally in count.tallies):
         return None
-    # A stricter policy, or --safety, may withdraw an approval. A laxer one never grants one.
-    withdrawn = latest.status in STANDING and count.verdict().status not in STANDING
+    # Another policy or calibration, or --safety, may withdraw an approval but never grant one.
+    holds = count.verdict().status in STANDING and count.final.outcome == latest.outcome
+    withdrawn = latest.status in STANDING and not holds
     return None if withdrawn else latest

@@ -2,13 +2,17 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from moot.records.vote import ABSTAIN, CONCERN, REJECT
 from moot.settings.schema import Seat
+
+if TYPE_CHECKING:
+    from moot.counting.calibrated import Weighing
 
 CONCERN_BONUS = 0.2
 
@@ -50,6 +54,9 @@ class Tally:
     seats: Sequence[Seat]
     positions: Mapping[str, str]
     """By seat name. A seat that failed is missing."""
+    skipped: Collection[str] = ()
+    weighing: "Weighing | None" = None
+    """A calibration's view, which takes the place of the seats' weights and the threshold."""
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -67,19 +74,26 @@ class Tally:
 
     @cached_property
     def outcome(self) -> str | None:
-        return leader(self.weights)
+        return self.weighing.outcome if self.weighing else leader(self.weights)
+
+    @property
+    def probability(self) -> float | None:
+        return self.weighing.probability if self.weighing else None
 
     def carried(self, threshold: float) -> str | None:
+        if self.weighing:
+            return self.outcome if self.weighing.carries else None
         needed = exact(threshold) * sum(exact(seat.weight) for seat in self.seats)
         return self.outcome if self.outcome and self.weights[self.outcome] > needed else None
 
     @property
     def has_quorum(self) -> bool:
-        return has_quorum(len(self.positions), len(self.seats))
+        return has_quorum(len(self.positions), len(self.seats) - len(self.skipped))
 
     @property
     def complete(self) -> bool:
-        return len(self.positions) == len(self.seats)
+        """No seat failed."""
+        return len(self.positions) + len(self.skipped) == len(self.seats)
 
     @property
     def split(self) -> bool:
@@ -87,7 +101,7 @@ class Tally:
 
     @property
     def unanimous(self) -> bool:
-        return self.complete and not self.split
+        return self.complete and not self.skipped and not self.split
 
     @cached_property
     def dissent(self) -> float:

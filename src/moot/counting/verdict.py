@@ -1,15 +1,18 @@
 """The table that turns a vote's ballots into its status."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from moot.counting.tally import Tally
 from moot.records.base import Status
 from moot.records.reasons import Reason
 from moot.records.vote import APPROVE, REJECT, Ballot
 from moot.settings.schema import Policy, Seat
+
+if TYPE_CHECKING:
+    from moot.records.calibration import Calibration
 
 
 class Verdict(NamedTuple):
@@ -29,13 +32,15 @@ class Count:
     review_rule: bool = False
     debate: bool = False
     """Further rounds were allowed, so a lost seat might have changed the others' minds."""
+    free: bool = False
+    """The positions are free answers, so "reject" is only a word and nobody has a veto."""
+    calibration: "Calibration | None" = None
+    thrifty: bool = False
+    skipped: Collection[str] = ()
 
     @cached_property
     def tallies(self) -> list[Tally]:
-        return [
-            Tally(self.seats, {ballot.specialist: ballot.position for ballot in ballots})
-            for ballots in self.rounds
-        ]
+        return [self._tally(ballots) for ballots in self.rounds]
 
     @property
     def final(self) -> Tally:
@@ -43,15 +48,17 @@ class Count:
 
     @property
     def alert(self) -> bool:
+        if self.skipped:
+            return False
         return max(self.tallies[0].dissent, self.final.dissent) > self.policy.alert_above
 
     def verdict(self) -> Verdict:
         carried = self.final.carried(self.policy.threshold)
         if not self.final.has_quorum:
             return Verdict("failed", ["no_quorum"])
-        if self.final.unanimous and self.final.outcome == REJECT:
+        if not self.free and self.final.unanimous and self.final.outcome == REJECT:
             return Verdict("blocked", ["unanimous_reject"])
-        if carried == REJECT:
+        if not self.free and carried == REJECT:
             return Verdict("rejected", ["reject_carried"])
         holds = list(dict.fromkeys(self._holds()))
         if carried is None or not (self.choice or carried == APPROVE):
@@ -59,6 +66,17 @@ class Count:
         if holds:
             return Verdict("needs_review", holds)
         return Verdict("decided" if self.choice else "approved", ["carried"])
+
+    def _tally(self, ballots: Sequence[Ballot]) -> Tally:
+        positions = {ballot.specialist: ballot.position for ballot in ballots}
+        if self.calibration is None:
+            return Tally(self.seats, positions, self.skipped)
+        from moot.counting.weighed import weigh_seats
+
+        weighing = weigh_seats(
+            self.calibration, self.seats, positions, free=self.free, thrifty=self.thrifty
+        )
+        return Tally(self.seats, positions, self.skipped, weighing)
 
     def _holds(self) -> Iterator[Reason]:
         """Everything that calls for a person, whatever carried."""
@@ -68,7 +86,7 @@ class Count:
             yield "review_rule"
         yield from self._vetoes(self.rounds[0])
         yield from self._vetoes(self.rounds[-1])
-        if self.safety and not self.final.complete:
+        if self.safety and (self.skipped or not self.final.complete):
             yield "safety_seat_failed"
         if self.safety and REJECT in self.final.counts:
             yield "safety_seat_rejected"
@@ -77,7 +95,7 @@ class Count:
 
     def _vetoes(self, ballots: Sequence[Ballot]) -> Iterator[Reason]:
         cast = {ballot.specialist: ballot for ballot in ballots}
-        vetoes = [(seat, cast.get(seat.name)) for seat in self.seats if seat.veto]
+        vetoes = [(seat, cast.get(seat.name)) for seat in self.seats if seat.veto and not self.free]
         if any(ballot is None for _, ballot in vetoes):
             yield "veto_failed"
         if any(ballot and seat.flag in ballot.concern_flags for seat, ballot in vetoes):

@@ -2,21 +2,22 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from moot.counting.answers import answer_key, spellings
-from moot.counting.tally import Tally
-from moot.counting.verdict import Verdict
-from moot.errors import SettingsError
+from moot.counting.verdict import Count, Verdict
+from moot.errors import InputError, SettingsError
 from moot.models.panel import Answer, Panel
 from moot.models.prompt import Form, read_text
 from moot.protocols import ask_prompts
 from moot.protocols.ask_ranking import rank
-from moot.protocols.ballots import Said, counted, to_ballot
+from moot.protocols.ballots import Said, counted
 from moot.protocols.names import Anonymiser
 from moot.protocols.protocol import Brief, Protocol
 from moot.protocols.vote_response import quote
+from moot.protocols.waves import counting_in_force, gather_ballots
 from moot.records.ask import AskResult
 from moot.records.base import Status
 from moot.records.reasons import Reason, explain
@@ -39,6 +40,13 @@ class Ask(Protocol[AskResult]):
     kept: Mapping[int, Mapping[str, Ballot]] = field(default_factory=dict)
     """As for a vote. The answers are round 1."""
 
+    def __post_init__(self) -> None:
+        if not self.short and (self.calibration or self.thrifty):
+            raise InputError("--calibration and --thrifty count brief answers. Add --short.")
+
+    def in_force(self) -> dict[str, Any]:
+        return counting_in_force(ask_prompts.VERSION, self.calibration, thrifty=self.thrifty)
+
     def fingerprint(self) -> dict[str, Any]:
         return {"kind": "ask", "prompts": ask_prompts.VERSION, "short": self.short}
 
@@ -48,19 +56,14 @@ class Ask(Protocol[AskResult]):
     async def run(self, brief: Brief, panel: Panel) -> AskResult:
         chair = None if self.short else _chair(panel)
         await panel.prepare([*panel.seats, *([chair] if chair else [])])
-        ballots = await self._answers(brief, panel)
-        tally = Tally(panel.seats, {ballot.specialist: ballot.position for ballot in ballots})
-        fields = counted(ballots, tally)
-        if not tally.has_quorum:
-            verdict = Verdict("failed", ["no_quorum"])
-        elif tally.carried(brief.settings.policy.threshold):
-            verdict = Verdict("decided", ["carried"])
-        elif self.short or len(tally.counts) < FEWEST_TO_RANK:
-            verdict = Verdict("needs_review", ["nothing_carried"])
-        else:
+        count = await self._answers(brief, panel)
+        ballots, verdict = list(count.rounds[0]), count.verdict()
+        fields = counted(ballots, count.final)
+        rankable = not self.short and len(count.final.counts) >= FEWEST_TO_RANK
+        if verdict.status == "needs_review" and rankable:
             verdict, ranked = await _rank_and_chair(brief, panel, ballots, chair)
             fields |= ranked
-        fields["alert"] = fields["dissent_score"] > brief.settings.policy.alert_above
+        fields["alert"] = (fields["dissent_score"] or 0) > brief.settings.policy.alert_above
         return self.blank(brief, *verdict).model_copy(update=fields)
 
     def respond(self, result: AskResult) -> str:
@@ -74,7 +77,7 @@ class Ask(Protocol[AskResult]):
         quoted = quote("The minority" if answer else "The answers", others)
         return "\n\n".join(filter(None, [doubt, answer, quoted]))
 
-    async def _answers(self, brief: Brief, panel: Panel) -> list[Ballot]:
+    async def _answers(self, brief: Brief, panel: Panel) -> Count:
         form = Form(
             name="answer",
             fields={"answer": {"type": "string"}, "confidence": {"type": "number"}},
@@ -84,17 +87,27 @@ class Ask(Protocol[AskResult]):
             max_tokens=1024 if self.short else 2048,
             loose=True,
         )
-        cast = dict(self.kept.get(1, {}))
-        answers = await panel.poll(
-            lambda seat: ask_prompts.answer_prompt(brief.case, seat, short=self.short),
-            form,
-            "answer",
-            [seat for seat in panel.seats if seat.name not in cast],
+        prompt = partial(ask_prompts.answer_prompt, brief.case, short=self.short)
+
+        def count(ballots: list[Ballot]) -> Count:
+            spelled = spellings([ballot.position for ballot in ballots])
+            return Count(
+                panel.seats,
+                [[b.model_copy(update={"position": spelled[b.position]}) for b in ballots]],
+                brief.settings.policy,
+                choice=True,
+                free=True,
+                calibration=self.calibration,
+                thrifty=self.thrifty,
+            )
+
+        ballots, skipped = await gather_ballots(
+            panel.seats,
+            partial(panel.poll, prompt, form, "answer"),
+            self.kept.get(1, {}),
+            count if self.thrifty else None,
         )
-        cast |= {answer.seat.name: to_ballot(answer) for answer in answers}
-        ballots = [cast[seat.name] for seat in panel.seats if seat.name in cast]
-        spelled = spellings([ballot.position for ballot in ballots])
-        return [b.model_copy(update={"position": spelled[b.position]}) for b in ballots]
+        return replace(count(ballots), skipped=skipped)
 
 
 def _read_answer(value: object) -> str:

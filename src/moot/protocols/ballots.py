@@ -71,9 +71,11 @@ def to_ballot(answer: Answer[Said]) -> Ballot:
 def counted(ballots: Sequence[Ballot], tally: Tally) -> dict[str, Any]:
     return {
         "outcome": tally.outcome,
+        "probability": tally.probability,
+        "skipped": list(tally.skipped),
         "tally": tally.counts,
         "confidence": mean_confidence(ballot.confidence for ballot in ballots),
-        "dissent_score": tally.dissent,
+        "dissent_score": None if tally.skipped else tally.dissent,
         "dissenting_specialists": tally.dissenters(tally.outcome),
         "unanimous": tally.unanimous,
         "individual_votes": list(ballots),

@@ -61,6 +61,10 @@ class Protocol(ABC, Generic[R]):
     async def run(self, brief: Brief, panel: Panel) -> R:
         """Deliberate, having first prepared the seats and roles that will be asked."""
 
+    def in_force(self) -> dict[str, Any]:
+        """What to keep with the settings in the transcript."""
+        return {}
+
     def respond(self, result: R) -> str:
         """The text for people, once the status is final."""
         return result.response or explain(result.reasons)

@@ -1,19 +1,22 @@
 """The vote: each seat is asked once a round, and code does the rest."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from moot.counting.verdict import Count
+from moot.counting.verdict import Count, Verdict
+from moot.errors import InputError
 from moot.models.panel import Panel
 from moot.models.prompt import Form, Prompt
 from moot.protocols import vote_prompts
-from moot.protocols.ballots import Said, counted, read_position, to_ballot
+from moot.protocols.ballots import Said, counted, read_position
 from moot.protocols.names import Anonymiser
 from moot.protocols.protocol import Brief, Protocol
 from moot.protocols.rounds import debate_parts, hold_rounds, require_rounds
 from moot.protocols.vote_response import compose
-from moot.records.base import Status
+from moot.protocols.waves import counting_in_force, gather_ballots
+from moot.records.base import STANDING, Status
 from moot.records.case import Case
 from moot.records.reasons import Reason
 from moot.records.vote import ABSTAIN, POSITIONS, Ballot, Change, VoteResult, VoteRound
@@ -40,9 +43,18 @@ class Vote(Protocol[VoteResult]):
     thrifty: bool = False
     safety_terms: bool = True
     """Whether a safety term in the text makes it a safety vote. In a batch it does not."""
+    precedents: Sequence["Calibration | None"] = ()
+    """How a gate's earlier askings were counted. A result stands only if it does by each."""
 
     def __post_init__(self) -> None:
         require_rounds(self.rounds)
+        if self.rounds > 1 and (self.calibration or self.thrifty):
+            raise InputError(
+                "--calibration and --thrifty are for one blind round. Drop them, or --rounds."
+            )
+
+    def in_force(self) -> dict[str, Any]:
+        return counting_in_force(vote_prompts.VERSION, self.calibration, thrifty=self.thrifty)
 
     def fingerprint(self) -> dict[str, Any]:
         return {"kind": "vote", "prompts": vote_prompts.VERSION, "rounds": self.rounds}
@@ -64,19 +76,27 @@ class Vote(Protocol[VoteResult]):
             tally = self.count(brief, panel.seats, [ballots]).final
             return tally.has_quorum and tally.split
 
-        rounds = await hold_rounds(
-            self.rounds, lambda earlier: self._round(brief, panel, earlier), undecided
-        )
-        count = self.count(brief, panel.seats, rounds)
+        skipped: list[str] = []
+
+        async def hold(earlier: Sequence[list[Ballot]]) -> list[Ballot]:
+            ballots, skipped[:] = await self._round(brief, panel, earlier)
+            return ballots
+
+        rounds = await hold_rounds(self.rounds, hold, undecided)
+        count = self.count(brief, panel.seats, rounds, skipped)
         fields = counted(rounds[-1], count.final)
         fields |= {"alert": count.alert, "rounds": _rounds(count) if count.debate else []}
-        return self.blank(brief, *count.verdict()).model_copy(update=fields)
+        return self.blank(brief, *self._verdict(count)).model_copy(update=fields)
 
     def respond(self, result: VoteResult) -> str:
         return compose(result)
 
     def count(
-        self, brief: Brief, seats: Sequence[Seat], rounds: Sequence[Sequence[Ballot]]
+        self,
+        brief: Brief,
+        seats: Sequence[Seat],
+        rounds: Sequence[Sequence[Ballot]],
+        skipped: Sequence[str] = (),
     ) -> Count:
         return Count(
             seats,
@@ -86,7 +106,21 @@ class Vote(Protocol[VoteResult]):
             safety=self._is_safety(brief),
             review_rule=brief.screening.held,
             debate=self.rounds > 1,
+            calibration=self.calibration,
+            thrifty=self._is_thrifty(brief),
+            skipped=skipped,
         )
+
+    def _verdict(self, count: Count) -> Verdict:
+        verdict = count.verdict()
+        for calibration in self.precedents if verdict.status in STANDING else ():
+            before = replace(count, calibration=calibration)
+            if (before.verdict(), before.final.outcome) != (verdict, count.final.outcome):
+                return Verdict("needs_review", ["gate_precedent"])
+        return verdict
+
+    def _is_thrifty(self, brief: Brief) -> bool:
+        return self.thrifty and not self._is_safety(brief)
 
     def _is_safety(self, brief: Brief) -> bool:
         by_term = self.safety_terms and brief.screening.safety_term
@@ -94,7 +128,7 @@ class Vote(Protocol[VoteResult]):
 
     async def _round(
         self, brief: Brief, panel: Panel, earlier: Sequence[list[Ballot]]
-    ) -> list[Ballot]:
+    ) -> tuple[list[Ballot], list[str]]:
         number = len(earlier) + 1
         views = (
             {b.specialist: f"{b.position}: {b.reasoning}" for b in earlier[-1]} if earlier else {}
@@ -106,12 +140,13 @@ class Vote(Protocol[VoteResult]):
             heard = debate_parts(views, seat, hide, f"{brief.input_hash}/{number}") if views else ()
             return vote_prompts.ballot_prompt(brief.case, seat, heard and (*heard, VOTE_AGAIN))
 
-        cast = dict(self.kept.get(number, {}))
+        def so_far(ballots: list[Ballot]) -> Count:
+            return self.count(brief, seats, [ballots])
+
         stage = f"round {number}" if earlier else "vote"
-        unheard = [seat for seat in seats if seat.name not in cast]
-        for answer in await panel.poll(prompt, ballot_form(brief.case, panel), stage, unheard):
-            cast[answer.seat.name] = to_ballot(answer)
-        return [cast[seat.name] for seat in seats if seat.name in cast]
+        poll = partial(panel.poll, prompt, ballot_form(brief.case, panel), stage)
+        thrift = so_far if self._is_thrifty(brief) else None
+        return await gather_ballots(seats, poll, self.kept.get(number, {}), thrift)
 
 
 def ballot_form(case: Case, panel: Panel) -> Form[Said]:

@@ -12,7 +12,11 @@ def compose(result: VoteResult) -> str:
     counts = [f"{count} {position}" for position, count in result.tally.items()]
     if result.failures:
         counts.append(f"{plural(len(result.failures), 'seat')} failed")
+    if result.skipped:
+        counts.append(f"{len(result.skipped)} not asked")
     opening = f"{verdict}: {', '.join(counts)}." if counts else f"{verdict}."
+    if result.probability is not None and result.outcome:
+        opening += f" The calibration gives {result.outcome} {result.probability:.1%}."
     majority = [ballot for ballot in result.individual_votes if ballot.position == result.outcome]
     others = [ballot for ballot in result.individual_votes if ballot not in majority]
     flagged = [ballot for ballot in majority if ballot.concern_flags]

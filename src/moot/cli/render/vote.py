@@ -8,6 +8,7 @@ from moot.records.vote import Ballot, VoteResult
 
 _BAR = 14
 _LABEL_WIDTH = 30
+_BAR_STYLES = STYLES | {"not asked": "dim"}
 
 
 def draw(screen: Screen, result: VoteResult) -> None:
@@ -20,12 +21,16 @@ def draw(screen: Screen, result: VoteResult) -> None:
         screen.line((f"Round {held.round_number}: {counts}.{moves}", "dim"), indent=2)
     majority = [b for b in result.individual_votes if b.position == result.outcome]
     others = [b for b in result.individual_votes if b.position != result.outcome]
-    ballots(screen, "Minority" if majority else "Seats", others)
+    weighed = result.probability is not None  # Then the outcome may have the fewer seats.
+    ballots(screen, ("Others" if weighed else "Minority") if majority else "Seats", others)
     if len(result.rounds) > 1:
         moved = {change.specialist for held in result.rounds for change in held.changed}
         blind = [b for b in result.rounds[0].individual_votes if b.specialist in moved]
         ballots(screen, "Before the debate", blind)
-    ballots(screen, "Majority" if others else "Seats", majority)
+    ballots(screen, ("For the outcome" if weighed else "Majority") if others else "Seats", majority)
+    if result.skipped:
+        screen.gap()
+        screen.line((one_line(f"Not asked: {', '.join(result.skipped)}"), "dim"))
 
 
 def tally(screen: Screen, result: VoteResult) -> None:
@@ -33,6 +38,8 @@ def tally(screen: Screen, result: VoteResult) -> None:
     lost = {f.specialist for f in result.failures} - {b.specialist for b in result.individual_votes}
     if lost:
         counts.append(("failed", len(lost)))
+    if result.skipped:
+        counts.append(("not asked", len(result.skipped)))
     scale = min(2, _BAR / sum(count for _, count in counts))
     rows: list[Sequence[Part]] = [
         (
@@ -40,13 +47,15 @@ def tally(screen: Screen, result: VoteResult) -> None:
                 one_line(position, _LABEL_WIDTH), "bold" if position == result.outcome else ""
             ),
             str(count),
-            ("█" * max(1, round(count * scale)), STYLES.get(position, "cyan")),
+            ("█" * max(1, round(count * scale)), _BAR_STYLES.get(position, "cyan")),
         )
         for position, count in counts
     ]
     screen.gap()
     screen.table([], rows, indent=2, right=[1])
     figures = []
+    if result.probability is not None:
+        figures.append(f"probability {result.probability:.1%}")
     if result.dissent_score is not None:
         figures.append(f"dissent {result.dissent_score:.2f}" + (" (alert)" if result.alert else ""))
     if result.confidence is not None:

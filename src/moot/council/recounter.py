@@ -1,0 +1,37 @@
+"""Counting ballots again, with no model."""
+
+import os
+from typing import TYPE_CHECKING
+
+from moot.council.calibrating import CalibrationLike, load_calibration
+from moot.council.chamber import Chamber
+from moot.errors import InputError
+
+if TYPE_CHECKING:
+    from moot.records.recount import Recount
+
+
+class Recounter:
+    """The part of `Council` that counts again."""
+
+    _chamber: Chamber
+
+    def recount(
+        self,
+        record_id: str | None = None,
+        *,
+        votes: str | os.PathLike[str] | None = None,
+        calibration: "CalibrationLike | None" = None,
+        thrifty: bool = False,
+    ) -> list["Recount"]:
+        """Count one record, a votes file, or else all the ledger's votes. Nothing is stored."""
+        from moot.council import recounting
+
+        if record_id is not None and votes is not None:
+            raise InputError("Give a record's id or --votes, not both.")
+        weights = load_calibration(calibration)
+        if votes is not None:
+            return recounting.of_file(votes, self._chamber.settings.policy, weights, thrifty)
+        if record_id is not None:
+            return [recounting.of_one(self._chamber.ledger, record_id, weights, thrifty)]
+        return recounting.of_ledger(self._chamber.ledger, weights, thrifty)

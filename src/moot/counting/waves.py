@@ -1,0 +1,60 @@
+"""Thrift for a seated council, where vetoes, quorum and the status also matter."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from moot.counting.thrift import next_wave
+from moot.counting.verdict import Count
+from moot.counting.weighed import as_votes, by_seat
+from moot.records.vote import ABSTAIN, APPROVE, REJECT, Ballot
+from moot.settings.schema import Seat
+
+_ANOTHER = "\0 another position"
+
+
+def seats_to_ask(count: Count, failed: Collection[str]) -> list[Seat]:
+    """The next wave, given a count of the ballots so far. Empty once the rest cannot matter."""
+    heard = {ballot.specialist: ballot.position for ballot in count.rounds[0]}
+    waiting = [seat for seat in count.seats if seat.name not in heard and seat.name not in failed]
+    vetoes = [seat.name for seat in waiting if seat.veto]
+    if not waiting or not (count.calibration or vetoes or _could_change(count, waiting)):
+        return []
+    if count.calibration:
+        weights, threshold = by_seat(count.calibration, count.seats).weights, None
+        short_of_quorum = len(failed) + 1 - len(heard)
+    else:
+        weights = {seat.name: seat.weight for seat in count.seats}
+        threshold = count.policy.threshold
+        short_of_quorum = len(count.seats) // 2 + 1 - len(heard)
+    votes = as_votes(heard, free=count.free)
+    names = next_wave(weights, votes, failed=failed, required=vetoes, threshold=threshold)
+    if names and count.calibration:  # Exactly the waves for which its bound was fitted.
+        return [seat for seat in waiting if seat.name in names]
+    waiting.sort(key=lambda seat: (not seat.veto, -abs(weights[seat.name])))
+    if count.calibration:
+        return waiting[: max(0, short_of_quorum)]
+    if not count.free and not failed and set(heard.values()) == {REJECT}:
+        return waiting  # Only all of them can tell `blocked` from `rejected`.
+    return waiting[: max(1, len(names), short_of_quorum)]
+
+
+def thriftily(count: Count) -> Count:
+    """The count that thrift would have reached, from ballots that are all known."""
+    known = {ballot.specialist: ballot for ballot in count.rounds[0]}
+    count = replace(count, rounds=[[]], thrifty=True, skipped=())
+    asked: set[str] = set()
+    while wave := seats_to_ask(count, asked - known.keys()):
+        asked |= {seat.name for seat in wave}
+        count = replace(count, rounds=[[known[name] for name in known if name in asked]])
+    return replace(count, skipped=[seat.name for seat in count.seats if seat.name not in asked])
+
+
+def _could_change(count: Count, waiting: Sequence[Seat]) -> bool:
+    """The waiting seats do most by all failing, or all saying the same."""
+    now = count.verdict().status, count.final.outcome
+    for position in dict.fromkeys([_ANOTHER, *count.final.counts, ABSTAIN, APPROVE, REJECT]):
+        rest = [Ballot(specialist=seat.name, model="", position=position) for seat in waiting]
+        then = replace(count, rounds=[[*count.rounds[0], *rest]])
+        if (then.verdict().status, then.final.outcome) != now:
+            return True
+    return False

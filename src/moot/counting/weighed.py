@@ -1,0 +1,75 @@
+"""A calibration, applied to seats and their positions."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+
+from moot.counting.calibrated import Votes, Weighing, weigh
+from moot.counting.thrift import replay
+from moot.errors import InputError
+from moot.records.calibration import Calibration
+from moot.records.text import one_line
+from moot.records.vote import ABSTAIN
+from moot.settings.schema import Seat
+
+_MOST_WAYS = 5000
+"""If failed seats could have voted in more ways than this, a thrifty vote does not carry."""
+
+
+def by_seat(calibration: Calibration, seats: Sequence[Seat]) -> Calibration:
+    """The calibration with the seats' names for its members, which may be their models."""
+    names, members = [seat.name for seat in seats], sorted(calibration.members)
+    if members == sorted(names):
+        return calibration
+    if members != sorted(seat.model_name for seat in seats):
+        raise InputError(
+            f"The calibration is for other members ({one_line(', '.join(members), 150)}) than "
+            f"these ({one_line(', '.join(names), 150)}). Run `moot calibrate` for this council."
+        )
+    weights = {seat.name: calibration.weights[seat.model_name] for seat in seats}
+    return calibration.model_copy(update={"members": names, "weights": weights})
+
+
+def as_votes(positions: Mapping[str, str], *, free: bool) -> Votes:
+    """Only free answers are matched loosely: the options 3.1 and 3.10 must stay apart."""
+    return {
+        name: None if said == ABSTAIN else said if free else f"#{said.encode().hex()}"
+        for name, said in positions.items()
+    }
+
+
+def weigh_seats(
+    calibration: Calibration,
+    seats: Sequence[Seat],
+    positions: Mapping[str, str],
+    *,
+    free: bool,
+    thrifty: bool,
+) -> Weighing:
+    calibration, votes = by_seat(calibration, seats), as_votes(positions, free=free)
+    vetoes = [seat.name for seat in seats if seat.veto]
+    found = _thriftily(calibration, votes, vetoes) if thrifty else weigh(calibration, votes)
+    if found.outcome is None:
+        return found
+    return replace(found, outcome=next(positions[n] for n in votes if votes[n] == found.outcome))
+
+
+def _thriftily(calibration: Calibration, votes: Votes, vetoes: Collection[str]) -> Weighing:
+    """A failure brings in more seats, and so perhaps a higher probability than any ballot would.
+
+    So the vote is played again for each way in which the failed seats could have voted.
+    """
+
+    def played(given: Votes) -> tuple[Weighing, list[str]]:
+        heard, failed = replay(calibration.weights, given, required=vetoes)
+        return weigh(calibration, heard, failed=failed, thrifty=True), failed
+
+    found, failed = played(votes)
+    if not found.carries or not failed:
+        return found
+    answers = {*votes.values(), None, "\0 another answer"}
+    carries = len(answers) ** len(failed) <= _MOST_WAYS and all(
+        played({**votes, **dict(zip(failed, way, strict=True))})[0].carries
+        for way in product(answers, repeat=len(failed))
+    )
+    return replace(found, carries=carries)

@@ -1,0 +1,50 @@
+"""Gathering a round's ballots: from every seat at once, or thriftily in waves."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from moot.counting.verdict import Count
+from moot.models.panel import Answer
+from moot.protocols.ballots import Said, to_ballot
+from moot.records.vote import Ballot
+from moot.settings.schema import Seat
+
+if TYPE_CHECKING:
+    from moot.records.calibration import Calibration
+
+
+async def gather_ballots(
+    seats: Sequence[Seat],
+    poll: Callable[[Sequence[Seat]], Awaitable[list[Answer[Said]]]],
+    kept: Mapping[str, Ballot],
+    thrift: Callable[[list[Ballot]], Count] | None = None,
+) -> tuple[list[Ballot], list[str]]:
+    """The ballots in seat order, and the seats skipped. `thrift` counts the ballots so far.
+
+    A kept ballot is heard when its seat's turn comes, so the waves are those of a fresh vote.
+    """
+    cast = dict(kept)
+    asked: set[str] = set()
+
+    def next_seats() -> Sequence[Seat]:
+        if thrift is None:
+            return () if asked else seats
+        from moot.counting.waves import seats_to_ask
+
+        heard = [cast[seat.name] for seat in seats if seat.name in asked and seat.name in cast]
+        return seats_to_ask(thrift(heard), asked - cast.keys())
+
+    while wave := next_seats():
+        asked |= {seat.name for seat in wave}
+        for answer in await poll([seat for seat in wave if seat.name not in cast]):
+            cast[answer.seat.name] = to_ballot(answer)
+    skipped = [seat.name for seat in seats if seat.name not in asked and seat.name not in cast]
+    return [cast[seat.name] for seat in seats if seat.name in cast], skipped
+
+
+def counting_in_force(
+    prompts: int, calibration: "Calibration | None", *, thrifty: bool
+) -> dict[str, Any]:
+    """What the transcript must keep, for the record to be counted again in the same way."""
+    weighed = calibration and calibration.model_dump(mode="json")
+    return {"counting": {"prompts": prompts, "calibration": weighed, "thrifty": thrifty}}
