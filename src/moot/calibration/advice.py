@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from moot.records.calibration import CalibrationReport
 
 
-def warnings(report: CalibrationReport) -> Iterator[str]:
+def warnings(report: CalibrationReport) -> list[str]:
+    return [*_on_labels(report), *_on_members(report)]
+
+
+def _on_labels(report: CalibrationReport) -> Iterator[str]:
     bound = None if report.max_error is None else f"an error bound of {report.max_error * 100:g}%"
     if report.too_few_labels:
         start = f"Too few labels: {report.labels}."
@@ -23,6 +27,9 @@ def warnings(report: CalibrationReport) -> Iterator[str]:
         )
     elif bound and report.thrifty.threshold is None:
         yield f"Thrifty votes could not be shown to keep within {bound}; they decide nothing."
+
+
+def _on_members(report: CalibrationReport) -> Iterator[str]:
     if report.full.accuracy.high < 0.5:
         yield "The council is wrong more often than right. Check the labels and the question."
     if len(report.seats) == 1:

@@ -72,7 +72,7 @@ def fit(
         one_model_does_as_well=gain.low <= 0,
         warnings=[],
     )
-    return calibration, report.model_copy(update={"warnings": list(warnings(report))})
+    return calibration, report.model_copy(update={"warnings": warnings(report)})
 
 
 def _shuffled(items: list[Item]) -> list[Item]:
@@ -92,8 +92,8 @@ def _fold_weights(panel: Panel) -> list[Floats]:
 
 
 def _accuracy(panel: Panel, by_fold: Sequence[Floats]) -> float:
-    credits = [Panel(panel.answers[n::FOLDS]).credit(weights) for n, weights in enumerate(by_fold)]
-    return measures.mean(np.concatenate(credits))
+    earned = [Panel(panel.answers[n::FOLDS]).credit(weights) for n, weights in enumerate(by_fold)]
+    return measures.mean(np.concatenate(earned))
 
 
 def _seats(

@@ -4,26 +4,42 @@ import numpy as np
 
 from moot.calibration.panel import TRUTH, Floats, Panel
 
-PENALTY = 1.0
+SPREAD_PENALTY = 2.0
+"""Holds the differences between members to what their own accuracies suggest."""
+LEVEL_PENALTY = 0.3
+NEGATIVE_PENALTY = 4.0
+"""Believing the opposite of a member takes more evidence than ignoring it."""
+
+
+def starting_weights(panel: Panel) -> Floats:
+    """Equal, but for each member's own record, which counts for little while labels are few."""
+    right, answered = panel.right.sum(axis=0), panel.answered.sum(axis=0)
+    pooled, doubt = (right.sum() + 1) / (answered.sum() + 2), 20
+    odds = np.log((right + doubt * pooled) / (answered - right + doubt * (1 - pooled)))
+    return np.asarray(1 / len(odds) + 0.75 * (odds - odds.mean()))
 
 
 def fit_weights(panel: Panel) -> Floats:
-    """A conditional logit: each proposed answer's odds grow with the weight behind it."""
-    size = panel.answers.shape[1]
+    """A conditional logit: each proposed answer's odds grow with the weight behind it.
+
+    Only items on which the truth was both proposed and disputed can show whom to believe.
+    """
     backers = panel.backers()
     backers = backers[backers[:, TRUTH].any(axis=1) & backers[:, TRUTH + 1 :].any(axis=(1, 2))]
-    prior = np.full(size, 1 / size)
-    if not len(backers):
-        return prior
     item, answer = np.nonzero(backers.any(axis=2))
-    rows, starts = backers[item, answer].astype(float), np.flatnonzero(answer == TRUTH)
-    weights = prior.copy()
-    for _ in range(50):
+    rows, truths = backers[item, answer].astype(float), np.flatnonzero(answer == TRUTH)
+    start = starting_weights(panel)
+    size = len(start)
+    penalty = SPREAD_PENALTY * np.eye(size) + (LEVEL_PENALTY - SPREAD_PENALTY) / size
+    weights = start.copy()
+    for _ in range(50):  # Newton's method, in steps of at most 1.
         odds = np.exp(rows @ weights)
-        expected = rows * (odds / np.add.reduceat(odds, starts)[item])[:, None]
-        means = np.add.reduceat(expected, starts)
-        slope = means.sum(axis=0) - rows[starts].sum(axis=0) + PENALTY * (weights - prior)
-        step = np.linalg.solve(rows.T @ expected - means.T @ means + PENALTY * np.eye(size), slope)
+        expected = rows * (odds / np.add.reduceat(odds, truths)[item])[:, None]
+        means = np.add.reduceat(expected, truths)
+        negative = NEGATIVE_PENALTY * (weights < 0)
+        slope = (means - rows[truths]).sum(axis=0) + penalty @ (weights - start)
+        bend = rows.T @ expected - means.T @ means + penalty + np.diag(negative)
+        step = np.linalg.solve(bend, slope + negative * weights)
         weights -= step / max(1.0, np.abs(step).max())
         if np.abs(step).max() < 1e-6:
             break
