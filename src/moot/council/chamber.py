@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
@@ -122,10 +122,11 @@ class Chamber:
         panel: Panel,
         claim: str | None,
         follow_up: FollowUp | None,
+        then: Sequence[Callable[..., object]] = (),
     ) -> R:
         transcript = Transcript(self._in_force | protocol.in_force(), panel.calls)
         try:
-            entry = Entry(_answered(protocol, result), transcript, claim)
+            entry = Entry(_answered(protocol, result), transcript, claim, then=then)
             entry = with_memory(entry, panel.case, alerts=follow_up is not None)
             record = await self.writer.append(follow_up.added_to(entry) if follow_up else entry)
         except LedgerError as error:

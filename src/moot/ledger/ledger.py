@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlalchemy import ColumnElement, Connection, select, update
 
 from moot.errors import NotFoundError
-from moot.ledger import chain, memories, projections, stored, subjects
+from moot.ledger import batches, chain, memories, projections, stored, subjects
 from moot.ledger.chain import DELIBERATION, TOMBSTONE, Event
 from moot.ledger.database import connect
 from moot.ledger.stored import Stored
@@ -100,13 +100,15 @@ class Ledger:
     def forget(self, record_id: str, actor: str) -> list[str]:
         """Erase a record or another subject, and return the ids of all that went with it.
 
-        That is whatever derives from it, and the gate votes that share its ballots.
+        That is whatever derives from it, and the gate votes or batch rows that share its ballots.
         """
         with self.database.writing() as connection:
             record_id = whole_id(connection, record_id, [DELIBERATION, *subjects.PROJECTIONS])
             doomed = stored.load(connection, [record_id])
             if doomed and doomed[0].fields.get("gate"):
                 doomed = _gate_votes(connection, doomed[0].fields["input_hash"])
+            elif doomed:
+                doomed = batches.forget_row(connection, doomed[0])
             ids = [item.fields["id"] for item in doomed]
             ids += [subject.id for subject in subjects.load(connection, [record_id])]
             ids += subjects.descendants(connection, ids)

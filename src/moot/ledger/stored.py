@@ -16,12 +16,13 @@ from moot.records.base import STATUS_AFTER, Record
 Fields = dict[str, Any]
 
 LABELS = "labels"
-"""The type of event that gives a circle a new `attack_id` or `attack_category`."""
+"""The type of event that gives a circle a new `attack_id` or `attack_category`, or any record
+new `tags`."""
 
 OUTCOME = "outcome"
 """The type of event that says what turned out right. The latest stands."""
 
-_LABELS = ("attack_id", "attack_category")
+_LABELS = ("attack_id", "attack_category", "tags")
 _NOT_STORED = {"audit_hash", "reviews", "truth", "effective_status", "vote_id", "fire_circle_id"}
 
 

@@ -176,5 +176,13 @@ workers = Table(
     Column("seen_at", Text),
 )
 
+# Replies for batch rows that have no record yet. They are neither verified nor exported.
+drafts = Table(
+    "drafts",
+    metadata,
+    Column("input_hash", Text),
+    Column("call", Text),
+)
+
 DERIVED = (deliberations, ballots, flags, fire_circles, patterns, dissents, search)
 OF_SUBJECTS = (lineage, jobs, memories, memory_search)

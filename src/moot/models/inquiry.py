@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from moot.models import faults, prices
 from moot.models.backend import CallError, Completion, Dialect, HttpError, Request
 from moot.models.endpoints import Endpoint
+from moot.models.notebook import Notebook
 from moot.models.prompt import Form, Prompt
 from moot.models.replies import Material, Unreadable, read_reply
 from moot.records.text import clean, one_line
@@ -37,6 +38,7 @@ class Sitting:
     calls: list[Call] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     suspected_of_cutting: set[str] = field(default_factory=set)
+    notebook: Notebook | None = None
 
     def scrub(self, text: str) -> str:
         for key in sorted(self.keys, key=len, reverse=True):
@@ -149,6 +151,9 @@ class Inquiry(Generic[T]):
         await asyncio.sleep(seconds)
 
     async def _attempt(self, dialect: Dialect) -> Completion:
+        notebook = self.sitting.notebook
+        if notebook and (noted := notebook.take(self.seat.name, self.prompt, self.sitting.calls)):
+            return Completion(noted)
         request = Request(
             model=self.seat.model_name.partition(":")[2],
             system=self.prompt.system,
@@ -176,6 +181,9 @@ class Inquiry(Generic[T]):
                 raise
             completion = replace(completion, text=self.sitting.scrub(completion.text))
             self._log(started, completion)
+            if notebook and completion.stop == "finished":
+                # Within the turn, so that a crash loses no more replies than there are slots.
+                await notebook.save(self.sitting.calls[-1])
             return completion
 
     async def _within_deadline(self, request: Request) -> Completion:

@@ -11,6 +11,7 @@ from moot.models.backend import CallError
 from moot.models.endpoints import Endpoint, Endpoints
 from moot.models.functions import FunctionBackend
 from moot.models.inquiry import Inquiry, Sitting
+from moot.models.notebook import Notebook
 from moot.models.prices import Budget
 from moot.models.prompt import Form, Prompt
 from moot.models.replies import Material
@@ -97,6 +98,9 @@ class Panel:
         """Prompts will quote texts that are not in the case, so each prompt's size is checked."""
         self._sitting.material = Material("\n\n".join([self.case.text, *texts]))
         self._sitting.max_prompt_bytes = max_prompt_bytes
+
+    def note_in(self, notebook: Notebook) -> None:
+        self._sitting.notebook = notebook
 
     async def prepare(self, seats: Sequence[Seat]) -> None:
         """Find every fault in the settings, and load every model, before the first call."""

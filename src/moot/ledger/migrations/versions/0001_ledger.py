@@ -40,6 +40,7 @@ def upgrade() -> None:
     _records()
     _circles()
     _jobs()
+    _drafts()
     _memories()
     _search("search")
     _search("memory_search")
@@ -186,3 +187,8 @@ def _jobs() -> None:
         sa.Column("pid", sa.Integer, nullable=False),
         *_texts("kinds", "seen_at"),
     )
+
+
+def _drafts() -> None:
+    op.create_table("drafts", *_texts("input_hash", "call"))
+    _index("drafts", "input_hash")

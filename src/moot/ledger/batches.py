@@ -1,0 +1,129 @@
+"""What the ledger holds about the rows of batches. A row is known by its `input_hash`."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, insert, select
+
+from moot.ledger import chain, projections, stored
+from moot.ledger.chain import REVIEW, Event
+from moot.ledger.stored import OUTCOME, Stored
+from moot.ledger.tables import deliberations, drafts, events
+from moot.records.base import Record
+from moot.records.transcript import Call
+
+_CLAIM = "batch:"
+
+ROW, SHEET, CARRIED = "row", "sheet", "carried"
+"""An event's `source`: a row's `truth`, a filled-in sheet, or an earlier record of the row."""
+
+
+class Ruling(NamedTuple):
+    """A review or an outcome."""
+
+    value: str
+    source: str | None
+    is_truth: bool
+
+
+@dataclass
+class Past:
+    """The records of one row, what was said about them, and its unrecorded calls. Oldest first."""
+
+    records: list[Record] = field(default_factory=list)
+    rulings: list[Ruling] = field(default_factory=list)
+    drafts: list[Call] = field(default_factory=list)
+
+    @property
+    def standing(self) -> Record | None:
+        """The newest record, unless a person has reviewed one."""
+        found = [record for record in self.records if record.reviews] or self.records
+        return found[-1] if found else None
+
+    @property
+    def final(self) -> str | None:
+        """What a person last decided."""
+        return self.last_from(None, SHEET)
+
+    def last_from(self, *sources: str | None) -> str | None:
+        return next((r.value for r in reversed(self.rulings) if r.source in sources), None)
+
+
+def claim(input_hash: str, past: Past) -> str:
+    """Two runs that finish the same row at once make one record."""
+    return f"{_CLAIM}{input_hash}:{past.records[-1].id if past.records else ''}"
+
+
+def pasts(connection: Connection, hashes: Sequence[str]) -> dict[str, Past]:
+    found = {input_hash: Past() for input_hash in hashes}
+    for page in chain.paged(list(found)):
+        for past in pasts_of(connection, _ids(connection, page)):
+            found[past.records[0].input_hash] = past
+        for input_hash, call in connection.execute(
+            select(drafts.c.input_hash, drafts.c.call).where(drafts.c.input_hash.in_(page))
+        ):
+            found[input_hash].drafts.append(Call.model_validate_json(call))
+    return found
+
+
+def pasts_of(connection: Connection, ids: Sequence[str]) -> list[Past]:
+    """These records, gathered by `input_hash`."""
+    query = (
+        select(events.c.seq, events.c.type, events.c.subject, events.c.hash, events.c.content)
+        .where(events.c.content.is_not(None))
+        .order_by(events.c.seq)
+    )
+    pages = (query.where(events.c.subject.in_(page)) for page in chain.paged(ids))
+    rows = sorted(tuple(row) for page in pages for row in connection.execute(page))
+    records = {name: item.record() for name, item in stored.fold(rows).items()}
+    found: dict[str, Past] = defaultdict(Past)
+    for record in records.values():
+        found[record.input_hash].records.append(record)
+    for _, event_type, subject, _, text in rows:
+        if event_type in (REVIEW, OUTCOME) and subject in records:
+            said = json.loads(text)
+            truth = said.get("truth") or said.get("answer")
+            ruling = Ruling(truth or said["decision"], said.get("source"), truth is not None)
+            found[records[subject].input_hash].rulings.append(ruling)
+    return list(found.values())
+
+
+def add_drafts(connection: Connection, calls: Sequence[tuple[str, Call]]) -> None:
+    if calls:
+        rows = [{"input_hash": name, "call": call.model_dump_json()} for name, call in calls]
+        connection.execute(insert(drafts), rows)
+
+
+def clear_drafts(connection: Connection, record: Record) -> None:
+    connection.execute(delete(drafts).where(drafts.c.input_hash == record.input_hash))
+
+
+def annotate(connection: Connection, new: Sequence[Event]) -> None:
+    """Append events about records, but for any record that has just been forgotten."""
+    for page in chain.paged(new):
+        ids = list(dict.fromkeys(event.subject for event in page))
+        found = {item.fields["id"]: item for item in stored.load(connection, ids)}
+        wanted = [event for event in page if event.subject in found]
+        chain.append(connection, wanted)
+        for event in wanted:
+            found[event.subject].fold(event.type, event.content)
+        projections.remove(connection, list(found.values()))
+        projections.add(connection, found.values())
+
+
+def forget_row(connection: Connection, doomed: Stored) -> list[Stored]:
+    """Clear the drafts for a record's request, and give every record that shares its ballots."""
+    input_hash = doomed.fields["input_hash"]
+    connection.execute(delete(drafts).where(drafts.c.input_hash == input_hash))
+    if not doomed.fields.get("claim", "").startswith(_CLAIM):
+        return [doomed]
+    return stored.load(connection, _ids(connection, [input_hash]))
+
+
+def _ids(connection: Connection, hashes: Sequence[str]) -> Sequence[str]:
+    record = deliberations.c
+    query = select(record.id).where(record.input_hash.in_(hashes), record.claim.startswith(_CLAIM))
+    return connection.scalars(query.order_by(record.seq)).all()
