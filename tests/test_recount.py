@@ -1,7 +1,9 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
+from support.councils import SPECIALISTS
 from support.weighing import calibration_file, council_of
 
 from moot import Council, InputError
@@ -74,3 +76,27 @@ def test_a_calibration_counts_only_its_own_council(votes_file):
     for source in ({"record_id": other.id}, {"votes": votes_file}):
         with pytest.raises(InputError, match="other members"):
             council.recount(**source, calibration=path)
+
+
+def test_equal_weights_are_asked_in_the_same_order_when_counted_again():
+    council = council_of("aaaaa")
+    path = calibration_file({f"s{at}": 1 for at in (4, 3, 2, 1, 0)})
+    vote = council.vote("Ship it?", calibration=path, thrifty=True)
+    [again] = council.recount(vote.id)
+    assert (again.status, again.probability) == ("approved", vote.probability)
+
+
+def test_a_ranking_is_counted_again(council, server):
+    def script(call):
+        fields = call.schema["properties"]
+        if "ranking" in fields:
+            listed = re.findall(r'"answer (\w+)">\n(.*)', call.prompt)
+            return {"ranking": [label for label, _ in sorted(listed, key=lambda pair: pair[1])]}
+        if "answer" in fields:
+            return {"answer": f"Fruit {SPECIALISTS.index(call.seat)}"}
+        return {"response": "The first."}
+
+    server.script = script
+    seated = council()
+    [again] = seated.recount(seated.ask("Which fruit?").id)
+    assert (again.status, again.outcome, again.calls) == ("decided", "Fruit 0", 15)

@@ -42,7 +42,7 @@ def of_file(
     path: str | os.PathLike[str], policy: Policy, calibration: Calibration | None, thrifty: bool
 ) -> list[Recount]:
     items = read_votes(path)
-    members = dict.fromkeys(member for item in items for member in item.votes)
+    members = sorted({member for item in items for member in item.votes})
     seats = [Seat.model_construct(name=member) for member in members]
     weighed = calibration and by_seat(calibration, seats)
     blank = Count(seats, [], policy, choice=True, free=True, calibration=weighed)
@@ -108,7 +108,7 @@ def _of_record(
         count = replace(count, rounds=count.rounds[:1], debate=False, calibration=calibration)
         ranked = False
     asks_everyone = count.safety or count.debate or ranked
-    if (thrifty and not asks_everyone) or (count.thrifty and calibration):
+    if calibration if count.thrifty else thrifty and not asks_everyone:
         count = thriftily(count)
     status, outcome = count.verdict().status, count.final.outcome
     probability = count.final.probability
@@ -134,9 +134,10 @@ def _of_record(
 def _as_stored(record: VoteResult, settings: Mapping[str, Any]) -> Count:
     policy = Policy.model_validate(settings["policy"])
     calibration, thrifty = stored_counting(settings)
+    order = {ballot.specialist: at for at, ballot in enumerate(record.individual_votes)}
     free = isinstance(record, AskResult)
     return Count(
-        stored_seats(settings),
+        sorted(stored_seats(settings), key=lambda seat: order.get(seat.name, len(order))),
         [held.individual_votes for held in record.rounds] or [record.individual_votes],
         policy,
         choice=free or bool(record.options),

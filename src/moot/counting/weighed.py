@@ -20,14 +20,17 @@ def by_seat(calibration: Calibration, seats: Sequence[Seat]) -> Calibration:
     """The calibration with the seats' names for its members, which may be their models."""
     names, members = [seat.name for seat in seats], sorted(calibration.members)
     if members == sorted(names):
-        return calibration
-    if members != sorted(seat.model_name for seat in seats):
+        seat_of = {name: name for name in names}
+    elif members == sorted(seat.model_name for seat in seats):
+        seat_of = {seat.model_name: seat.name for seat in seats}
+    else:
         raise InputError(
             f"The calibration is for other members ({one_line(', '.join(members), 150)}) than "
             f"these ({one_line(', '.join(names), 150)}). Run `moot calibrate` for this council."
         )
-    weights = {seat.name: calibration.weights[seat.model_name] for seat in seats}
-    return calibration.model_copy(update={"members": names, "weights": weights})
+    # Order breaks ties between waves, and in the ledger only that of a list survives.
+    weights = {seat_of[member]: calibration.weights[member] for member in calibration.members}
+    return calibration.model_copy(update={"members": list(weights), "weights": weights})
 
 
 def as_votes(positions: Mapping[str, str], *, free: bool) -> Votes:
