@@ -87,7 +87,7 @@ def simulated(rng: random.Random, size: int) -> list[Item]:
 def breaches(runs: int) -> list[float]:
     """How often the true error among decided items exceeds the bound, in each mode."""
     rng = random.Random(0)
-    world = simulated(rng, 5000)
+    world = simulated(rng, 3000)
     over = ([], [])
     for _ in range(runs):
         calibration, _ = fit(rng.choices(world, k=400), max_error=MAX_ERROR)

@@ -3,26 +3,20 @@
 import math
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.special import bdtr, bdtrin
 
 from moot.calibration.panel import Flags, Floats
 
 RISK = 0.1
 """The chance that a threshold is accepted although its true error exceeds the bound."""
-FIRST_SHARE = 0.2
 LEAST_LABELS = 50
 
 
-def flawless_run(max_error: float) -> int:
-    """How many decisions without one error it takes to show the bound."""
-    return math.ceil(math.log(RISK) / math.log1p(-max_error))
-
-
 def labels_needed(max_error: float | None) -> int:
-    """Enough to show the bound if the most confident fifth are all right."""
+    """Enough to show the bound in spite of two errors."""
     if max_error is None:
         return LEAST_LABELS
-    return max(LEAST_LABELS, round(flawless_run(max_error) / FIRST_SHARE))
+    return max(LEAST_LABELS, math.ceil(bdtrin(2, RISK, max_error)))
 
 
 def sweep(chances: Floats, right: Flags) -> tuple[Floats, Floats, Floats]:
@@ -33,11 +27,17 @@ def sweep(chances: Floats, right: Flags) -> tuple[Floats, Floats, Floats]:
 
 
 def fit_threshold(chances: Floats, right: Flags, max_error: float) -> float | None:
-    """Exact binomial tests from the most confident fifth down, stopping at the first that fails."""
+    """Exact binomial tests of ever lower thresholds, stopping at the first that fails.
+
+    They start where the probabilities themselves promise the clearest pass. A start at the very
+    top would rest on so few items that one error could end it.
+    """
     thresholds, decided, errors = sweep(chances, right)
-    tested = (decided >= max(FIRST_SHARE * len(chances), flawless_run(max_error))) & (
-        thresholds > 0.5
-    )
-    shown = bdtr(errors[tested], decided[tested].astype(int), max_error) <= RISK
+    likely = int(np.sum(thresholds > 0.5))
+    if not likely or len(chances) < labels_needed(max_error):
+        return None
+    expected = np.cumsum(np.diff(decided, prepend=0) * (1 - thresholds))
+    first = int(((max_error * decided - expected) / np.sqrt(decided))[:likely].argmax())
+    shown = bdtr(errors, decided.astype(int), max_error)[first:likely] <= RISK
     passed = int(np.cumprod(shown).sum())
-    return float(thresholds[tested][passed - 1]) if passed else None
+    return float(thresholds[first + passed - 1]) if passed else None

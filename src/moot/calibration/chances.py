@@ -7,17 +7,18 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from moot.calibration.bound import fit_threshold, labels_needed
+from moot.calibration.bound import fit_threshold
 from moot.calibration.panel import Flags, Floats
 from moot.counting.answers import answer_key
 from moot.counting.calibrated import Standing, least_probability, probability, share, standing
 from moot.counting.thrift import replay
 from moot.records.calibration import Item, Mode, ProbabilityMap
 
-PRIOR = np.array([0.0, 2.0, -2.0, 0.0])
+PRIOR = (0.0, 2.0, -2.0)
+"""For the intercept, the support and the rival."""
 PENALTY = 0.1
-SIGNS = [(None, None), (0, None), (None, 0), (None, 0)]
-"""More support never lowers the probability, and more dissent never raises it."""
+DISSENT_PENALTY = 2.0
+PARTS = 5
 
 
 @dataclass(frozen=True)
@@ -58,39 +59,55 @@ def try_item(item: Item, weights: dict[str, float], *, thrifty: bool) -> Trial:
     )
 
 
-def fit_map(trials: Sequence[Trial]) -> ProbabilityMap:
-    known = [trial for trial in trials if trial.has_outcome]
-    rows = np.array([(1, t.lead.support, t.lead.rival, t.lead.against) for t in known], dtype=float)
-    rows = rows.reshape(-1, len(PRIOR))
-    right = np.array([trial.right for trial in known], dtype=float)
+def fit_map(trials: Sequence[Trial], members: Sequence[str]) -> ProbabilityMap:
+    leads = [trial.lead for trial in trials if trial.has_outcome]
+    right = rights([trial for trial in trials if trial.has_outcome]).astype(float)
+    prior = np.array([*PRIOR, *[0.0] * len(members)])
+    penalty = np.array([PENALTY] * len(PRIOR) + [DISSENT_PENALTY] * len(members))
+    rows = np.array(
+        [(1, x.support, x.rival, *(name in x.dissenters for name in members)) for x in leads],
+        dtype=float,
+    ).reshape(-1, len(prior))
 
     def loss(terms: Floats) -> tuple[float, Floats]:
-        odds, moved = rows @ terms, terms - PRIOR
-        value = np.sum(np.logaddexp(0, odds) - right * odds) + PENALTY * (moved @ moved) / 2
-        return float(value), (expit(odds) - right) @ rows + PENALTY * moved
+        odds, pull = rows @ terms, penalty * (terms - prior)
+        value = np.sum(np.logaddexp(0, odds) - right * odds) + pull @ (terms - prior) / 2
+        return float(value), (expit(odds) - right) @ rows + pull
 
-    terms = minimize(loss, PRIOR, jac=True, method="L-BFGS-B", bounds=SIGNS).x
-    intercept, support, rival, against = (round(float(term), 6) for term in terms)
-    return ProbabilityMap(intercept=intercept, support=support, rival=rival, against=against)
+    # Fixed signs make the worst that a failed member could do easy to find.
+    free = (-np.inf, np.inf)
+    signs = [free, (0.0, np.inf), (-np.inf, 0.0), *[free] * len(members)]
+    terms = minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=signs).x
+    intercept, support, rival, *dissent = (round(float(term), 6) for term in terms)
+    return ProbabilityMap(
+        intercept=intercept,
+        support=support,
+        rival=rival,
+        dissent=dict(zip(members, dissent, strict=True)),
+    )
 
 
 def rights(trials: Sequence[Trial]) -> Flags:
     return np.array([trial.right for trial in trials], dtype=bool)
 
 
-def fit_mode(trials: Sequence[Trial], max_error: float | None) -> Mode:
-    curve = fit_map(trials)
-    if max_error is None or len(trials) < labels_needed(max_error):
-        return Mode(probability=curve)
-    assured = np.array([trial.assured(curve) for trial in trials])
-    return Mode(probability=curve, threshold=fit_threshold(assured, rights(trials), max_error))
+@dataclass(frozen=True)
+class Fitted:
+    """A mode, with each trial's probabilities by a map that has not seen it either."""
+
+    mode: Mode
+    trials: Sequence[Trial]
+    chances: Floats
+    assured: Floats
 
 
-def unseen_chances(trials: Sequence[Trial]) -> Floats:
-    """Each item's probability by a map that was fitted on the other items."""
-    parts = 5
+def fit_mode(trials: Sequence[Trial], members: Sequence[str], max_error: float | None) -> Fitted:
     curves = [
-        fit_map([trial for n, trial in enumerate(trials) if n % parts != part])
-        for part in range(parts)
+        fit_map([trial for n, trial in enumerate(trials) if n % PARTS != part], members)
+        for part in range(PARTS)
     ]
-    return np.array([probability(curves[n % parts], trial.lead) for n, trial in enumerate(trials)])
+    chances = np.array([probability(curves[n % PARTS], t.lead) for n, t in enumerate(trials)])
+    assured = np.array([trial.assured(curves[n % PARTS]) for n, trial in enumerate(trials)])
+    threshold = None if max_error is None else fit_threshold(assured, rights(trials), max_error)
+    mode = Mode(probability=fit_map(trials, members), threshold=threshold)
+    return Fitted(mode, trials, chances, assured)

@@ -35,29 +35,30 @@ def fit(
     panel = Panel.of(labelled, members)
     by_fold = _fold_weights(panel)
     named = [_named(members, weights) for weights in by_fold]
-    full, thrifty = (
+    trials = (
         [try_item(item, named[n % FOLDS], thrifty=mode) for n, item in enumerate(labelled)]
         for mode in (False, True)
     )
+    full, thrifty = (fit_mode(tried, members, max_error) for tried in trials)
     calibration = Calibration(
         members=members,
         council=council,
         labels=len(labelled),
         weights=_named(members, fit_weights(panel)),
         max_error=max_error,
-        full=fit_mode(full, max_error),
-        thrifty=fit_mode(thrifty, max_error),
+        full=full.mode,
+        thrifty=thrifty.mode,
     )
 
     best = int(panel.right.sum(axis=0).argmax())
-    gain = measures.difference(rights(full), panel.right[:, best])
+    gain = measures.difference(rights(full.trials), panel.right[:, best])
     agreed = panel.answered.all(axis=1) & (np.ptp(panel.answers, axis=1) == 0)
     report = CalibrationReport(
         labels=len(labelled),
         unlabelled=len(given) - len(labelled),
         max_error=max_error,
-        full=measures.mode_report(full, calibration.full, max_error),
-        thrifty=measures.mode_report(thrifty, calibration.thrifty, max_error),
+        full=measures.mode_report(full, max_error),
+        thrifty=measures.mode_report(thrifty, max_error),
         best_member=members[best],
         best_member_accuracy=measures.rate(panel.right[:, best]),
         majority_accuracy=measures.rate(panel.credit(np.ones(len(members)))),

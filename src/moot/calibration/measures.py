@@ -7,10 +7,10 @@ from itertools import combinations
 import numpy as np
 
 from moot.calibration.bound import sweep
-from moot.calibration.chances import Trial, rights, unseen_chances
+from moot.calibration.chances import Fitted, rights
 from moot.calibration.panel import Flags, Floats, Panel
 from moot.counting.calibrated import meets
-from moot.records.calibration import CurvePoint, Mode, ModeReport, PairReport, Rate, ReliabilityBin
+from moot.records.calibration import CurvePoint, ModeReport, PairReport, Rate, ReliabilityBin
 
 Z = 1.96
 BINS = 10
@@ -75,11 +75,11 @@ def error_curve(chances: Floats, right: Flags) -> list[CurvePoint]:
     ]
 
 
-def mode_report(trials: Sequence[Trial], mode: Mode, max_error: float | None) -> ModeReport:
+def mode_report(fitted: Fitted, max_error: float | None) -> ModeReport:
+    trials, mode, assured = fitted.trials, fitted.mode, fitted.assured
     right = rights(trials)
     stated = np.array([trial.has_outcome for trial in trials])
-    bins = reliability(unseen_chances(trials)[stated], right[stated])
-    assured = np.array([trial.assured(mode.probability) for trial in trials])
+    bins = reliability(fitted.chances[stated], right[stated])
     carried = np.array([meets(chance, mode.threshold, max_error) for chance in assured])
     return ModeReport(
         accuracy=rate(right),

@@ -19,14 +19,14 @@ _key = lru_cache(maxsize=4096)(answer_key)
 
 @dataclass(frozen=True)
 class Standing:
-    """The leading answer. Every figure is a share of the whole council."""
+    """The leading answer. Its figures are shares of all the weight."""
 
     key: str | None
     """As `answer_key` gives it. None when nobody answered."""
     support: float = 0.0
     rival: float = 0.0
     """Never below zero, which is where an answer that nobody has given stands."""
-    against: float = 0.0
+    dissenters: tuple[str, ...] = ()
     tied: bool = False
 
     def withstands(self, weight: float) -> bool:
@@ -51,18 +51,18 @@ def share(weights: Weights, members: Iterable[str]) -> float:
 
 
 def standing(weights: Weights, votes: Votes) -> Standing:
-    camps: dict[str, list[float]] = {}
+    camps: dict[str, list[str]] = {}
     for name, answer in votes.items():
         if answer is not None and name in weights:
-            camps.setdefault(_key(answer), []).append(weights[name])
+            camps.setdefault(_key(answer), []).append(name)
     if not camps:
         return Standing(None)
     whole = math.fsum(map(abs, weights.values())) or 1.0
-    scores = [(math.fsum(camp) / whole, key) for key, camp in camps.items()]
+    scores = [(math.fsum(weights[n] for n in camp) / whole, key) for key, camp in camps.items()]
     (support, key), *others = sorted(scores, reverse=True)
     rival = others[0][0] if others else -math.inf
-    against = (sum(map(len, camps.values())) - len(camps[key])) / len(weights)
-    return Standing(key, support, max(rival, 0.0), against, tied=support - rival <= TIE)
+    dissenters = tuple(name for _, other in others for name in camps[other])
+    return Standing(key, support, max(rival, 0.0), dissenters, tied=support - rival <= TIE)
 
 
 def probability(curve: ProbabilityMap, lead: Standing) -> float:
@@ -70,7 +70,7 @@ def probability(curve: ProbabilityMap, lead: Standing) -> float:
         curve.intercept
         + curve.support * lead.support
         + curve.rival * lead.rival
-        + curve.against * lead.against
+        + math.fsum(curve.dissent.get(name, 0.0) for name in lead.dissenters)
     )
     return round((1 + math.tanh(odds / 2)) / 2, 6)
 
@@ -83,7 +83,7 @@ def least_probability(
         lead.key,
         lead.support - share(weights, (name for name in failed if weights[name] < 0)),
         lead.rival + share(weights, (name for name in failed if weights[name] > 0)),
-        lead.against + len(failed) / len(weights),
+        (*lead.dissenters, *(name for name in failed if curve.dissent.get(name, 0.0) < 0)),
     )
     return probability(curve, worst)
 

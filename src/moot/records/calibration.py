@@ -29,8 +29,8 @@ class ProbabilityMap(Data):
     """Times the share of the weight that is behind the outcome."""
     rival: FiniteFloat = Field(default=0.0, le=0)
     """Times the share behind the strongest other answer."""
-    against: FiniteFloat = Field(default=0.0, le=0)
-    """Times the share of the members that gave another answer."""
+    dissent: dict[str, FiniteFloat] = {}
+    """Added for each member that gave another answer."""
 
 
 class Mode(Data):
