@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 from support.circles import said
 from support.councils import fixed
+from support.model_server import ballot
 
-from moot import Council, InputError, Seat
+from moot import Council, InputError, Seat, UsageError
 
 FLIP = {"approve": "reject", "reject": "approve"}
 
@@ -186,3 +187,32 @@ def test_the_queues_labels_void_the_bound_until_enough_are_random(trio):
     assert report.labels == report.labels_needed
     assert "Left out: 2 from the review queue" in report.warnings[-1]
     assert not any("does not hold" in line for line in report.warnings)
+
+
+def test_thrifty_records_are_left_out(trio):
+    label(trio, range(3))
+    label(trio, range(3, 5), thrifty=True)
+    _, report = trio.calibrate()
+    assert report.labels == 3
+    assert "2 that were thrifty" in report.warnings[-1]
+
+
+def test_what_the_ledger_taught_serves_the_same_council_only(trio):
+    label(trio, range(12))
+    trio.calibrate(out="c.json")
+    result = trio.vote("100", calibration="c.json")
+    assert (result.outcome, result.probability > 0.5) == ("reject", True)
+    with seated(wise=truth, keen=truth) as other, pytest.raises(UsageError):
+        other.vote("100", calibration="c.json")
+
+
+def test_each_seat_has_its_cost(council, server):
+    server.script = lambda call: ballot("approve")
+    priced = council(
+        '[[seats]]\nname = "dear"\nprices = {input = 100, output = 100}\n'
+        '[[seats]]\nname = "cheap"\nprices = {input = 1, output = 1}\n'
+    )
+    record = priced.outcome(priced.vote("Ship it?").id, "approve")
+    costs = {seat.member: seat.cost_usd for seat in priced.calibrate()[1].seats}
+    assert costs["dear"] > costs["cheap"] > 0
+    assert sum(costs.values()) == pytest.approx(record.usage.cost_usd)

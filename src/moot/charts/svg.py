@@ -8,7 +8,7 @@ ACCENT = "#3a84cf"
 INK = "currentColor"
 
 
-def element(name: str, inner: str = "", **attributes: str | float) -> str:
+def element(name: str, inner: str = "", /, **attributes: str | float) -> str:
     """`inner` is markup. An underscore in an attribute's name becomes a hyphen."""
     listed = "".join(
         f' {key.replace("_", "-")}="{escape(v) if isinstance(v, str) else f"{round(v, 2):g}"}"'

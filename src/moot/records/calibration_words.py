@@ -52,7 +52,10 @@ def seats(report: CalibrationReport) -> Table:
         ]
         for seat in report.seats
     ]
-    return ["seat", "accuracy", "interval", "weight", "adds", "per 1,000"], rows
+    headers = ["seat", "accuracy", "interval", "weight", "adds", "cost/1,000"]
+    if all(seat.cost_usd is None for seat in report.seats):
+        return headers[:-1], [row[:-1] for row in rows]
+    return headers, rows
 
 
 def findings(report: CalibrationReport) -> list[str]:
