@@ -23,7 +23,8 @@ def sweep(chances: Floats, right: Flags) -> tuple[Floats, Floats, Floats]:
     """Each distinct threshold from the top, with the items that it decides and their errors."""
     order = np.argsort(-chances, kind="stable")
     last = np.flatnonzero(np.diff(chances[order], append=-1.0))
-    return chances[order][last], last + 1.0, np.cumsum(~right[order], dtype=float)[last]
+    errors = np.cumsum(~right[order], dtype=float)
+    return chances[order][last], (last + 1).astype(float), errors[last]
 
 
 def fit_threshold(chances: Floats, right: Flags, max_error: float) -> float | None:

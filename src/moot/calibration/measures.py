@@ -100,8 +100,8 @@ def effective_votes(panel: Panel) -> float:
     varying = right[:, right.any(axis=0) & ~right.all(axis=0)]
     if varying.shape[1] < 2:  # No evidence of independence.
         return float(min(size, 1))
-    alike = np.corrcoef(varying.T)[np.triu_indices(varying.shape[1], 1)].mean()
-    return round(size / (1 + (size - 1) * max(float(alike), 0.0)), 2)
+    alike = float(np.asarray(np.corrcoef(varying.T))[np.triu_indices(varying.shape[1], 1)].mean())
+    return round(float(size / (1 + (size - 1) * max(alike, 0.0))), 2)
 
 
 def pairs(panel: Panel, members: Sequence[str]) -> list[PairReport]:
