@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from moot.records.analyze import AnalyzeResult
     from moot.records.ask import AskResult
     from moot.records.base import Attachment, Failure, Record, Review, Usage
+    from moot.records.batch import BatchResult
     from moot.records.case import Case, Progress
     from moot.records.circle import CircleResult
     from moot.records.claims import Claim
@@ -40,6 +41,7 @@ __all__ = [
     "AskResult",
     "Attachment",
     "Ballot",
+    "BatchResult",
     "Case",
     "CircleResult",
     "Claim",
@@ -85,6 +87,7 @@ _HOMES = {
     "records.analyze": "AnalyzeResult",
     "records.ask": "AskResult",
     "records.base": "Attachment Failure Record Review Usage",
+    "records.batch": "BatchResult",
     "records.case": "Case Progress",
     "records.circle": "CircleResult",
     "records.claims": "Claim",

@@ -6,8 +6,10 @@ from typer import Argument, Option
 
 from moot.cli.options import Reporting, User
 from moot.cli.output import EXIT_CODES
+from moot.errors import InputError
 
-RecordId = Annotated[str, Argument(metavar="ID", help="A record's id, or its first characters.")]
+_ID_HELP = "A record's id, or its first characters."
+RecordId = Annotated[str, Argument(metavar="ID", help=_ID_HELP)]
 
 
 def show(
@@ -31,15 +33,24 @@ def show(
 
 def review(
     shared: Reporting,
-    record_id: RecordId,
+    record_id: Annotated[str | None, Argument(metavar="ID", help=_ID_HELP)] = None,
     decision: Annotated[Literal["approve", "reject"] | None, Argument()] = None,
     note: Annotated[str, Option(metavar="TEXT", help="Why.")] = "",
     answer: Annotated[
         str | None, Option(metavar="X", help="Settle a choice or an answer, as the truth.")
     ] = None,
+    sheet: Annotated[
+        str | None,
+        Option("--from", metavar="FILE", help="Take the decisions in a batch's `final` column."),
+    ] = None,
     user: User = None,
 ) -> None:
     """Decide on a record that needs review or was rejected."""
+    if sheet is not None and (record_id, answer) == (None, None):
+        shared.report(shared.council().review_from(sheet, note=note, user=user), "sheet_review")
+        return
+    if sheet is not None or record_id is None:
+        raise InputError("Give a record's ID and your decision, or else --from FILE.")
     record = shared.council().review(record_id, decision, answer=answer, note=note, user=user)
     shared.report(record, "record")
 

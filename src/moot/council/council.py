@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from moot import runtime
+from moot.council.batcher import Batcher
 from moot.council.bridge import Work, twins
 from moot.council.calibrating import CalibrationLike, calibration_for
 from moot.council.chamber import Chamber
@@ -43,7 +44,7 @@ if TYPE_CHECKING:  # A vote imports no other protocol.
 SeatLike = Seat | str | Mapping[str, Any] | Callable[..., Any]
 
 
-class Council(Recounter, Researcher, Learner, Clerk):
+class Council(Batcher, Recounter, Researcher, Learner, Clerk):
     """A council, its settings and its ledger. One can serve many threads and event loops.
 
     `config` names the settings file, which is otherwise found as the command finds it, though

@@ -86,8 +86,11 @@ def pasts_of(connection: Connection, ids: Sequence[str]) -> list[Past]:
         if event_type in (REVIEW, OUTCOME) and subject in records:
             said = json.loads(text)
             truth = said.get("truth") or said.get("answer")
-            ruling = Ruling(truth or said["decision"], said.get("source"), truth is not None)
-            found[records[subject].input_hash].rulings.append(ruling)
+            value, record = truth or said["decision"], records[subject]
+            if not truth and value == "approve" and record.choices is not None:
+                value = getattr(record, "outcome", None) or value
+            ruling = Ruling(value, said.get("source"), truth is not None)
+            found[record.input_hash].rulings.append(ruling)
     return list(found.values())
 
 

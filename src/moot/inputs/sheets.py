@@ -1,0 +1,117 @@
+"""A sheet as people save it, read into named columns and numbered rows.
+
+The rows are copied to a temporary file, so that a large sheet takes little memory and may change
+on disk while it is being worked on.
+"""
+
+import json
+import re
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from moot.errors import InputError, needs_extra
+from moot.inputs import sheets_text
+from moot.inputs.sheets_grid import (
+    MOST_BYTES,
+    MOST_CELL_CHARACTERS,
+    MOST_COLUMNS,
+    MOST_ROWS,
+    Line,
+    column_key,
+    text_of,
+)
+from moot.records.text import clean
+
+RECORD_ID = "record_id"
+_GUARDED = re.compile(r"'(?='*\s*[=+\-@]|'*[\t\r])")
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+class Sheet:
+    def __init__(self, name: str, spool: IO[str]) -> None:
+        self.name = name
+        self.columns: list[str] = []
+        self.warnings: list[str] = []
+        self.count = 0
+        self.longest_cell = 0
+        self._spool = spool
+        self._size = 0
+
+    def find(self, name: str) -> int | None:
+        """A column's place, whatever its case and spacing."""
+        found = [at for at, c in enumerate(self.columns) if column_key(c) == column_key(name)]
+        if len(found) > 1:
+            raise InputError(f"{self.name} has {len(found)} columns named {name}. Keep one.")
+        return found[0] if found else None
+
+    def lines(self) -> Iterator[Line]:
+        """Each has a cell for each column. One pass must end before the next begins."""
+        self._spool.seek(0)
+        for text in self._spool:
+            number, cells, problem = json.loads(text)
+            yield Line(number, cells + [None] * (len(self.columns) - len(cells)), problem)
+
+    def add(self, line: Line) -> None:
+        sizes = [len(text_of(cell)) for cell in line.cells]
+        self.count += 1
+        self._size += sum(sizes) + len(sizes)
+        self.longest_cell = max([self.longest_cell, *sizes])
+        for size, most, what in (
+            (self.count, MOST_ROWS, "rows"),
+            (len(self.columns), MOST_COLUMNS, "columns"),
+            (self.longest_cell, MOST_CELL_CHARACTERS, "characters in a cell"),
+            (self._size, MOST_BYTES, "characters"),
+        ):
+            if size > most:
+                raise InputError(
+                    f"{self.name} has over {most:,} {what} at row {line.number}. Make it smaller."
+                )
+        self._spool.write(json.dumps(line) + "\n")
+
+
+@contextmanager
+def read_sheet(path: Path, needed: Collection[str]) -> Iterator[Sheet]:
+    """The header is the first row that has the `needed` columns."""
+    with tempfile.TemporaryFile("w+", encoding="ascii") as spool:
+        sheet = Sheet(clean(str(path)), spool)
+        try:
+            _fill(sheet, path, needed)
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        yield sheet
+
+
+def _fill(sheet: Sheet, path: Path, needed: Collection[str]) -> None:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a file. Give a CSV, TSV, XLSX or JSON Lines file.")
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"{path} is over {MOST_BYTES // 10**6} MB. Split it.")
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == _OLD_OFFICE:
+        raise InputError(f"{path} is encrypted or in an old format. Save it as XLSX or CSV.")
+    if start == _ZIP:
+        with needs_extra("documents", "Reading XLSX"):
+            from moot.inputs.sheets_excel import read_lines
+        lines = read_lines(path, needed, sheet.columns, sheet.warnings)
+    else:
+        lines = sheets_text.read_lines(path, needed, sheet.columns, sheet.warnings)
+    guarded = None
+    for line in lines:
+        if guarded is None:  # Only in Moot's own CSV is a leading apostrophe not the user's.
+            delimited = start != _ZIP and path.suffix.lower() not in sheets_text.JSON_LINES
+            guarded = delimited and sheet.find(RECORD_ID) is not None
+            sheet.columns[:] = [_tidy(name, guarded) for name in sheet.columns]
+        if line.problem or any(text_of(cell).strip() for cell in line.cells):
+            sheet.add(line._replace(cells=[_tidy(cell, guarded) for cell in line.cells]))
+    if not sheet.count:
+        raise InputError(f"{path} has no rows under its header. Add some.")
+
+
+def _tidy(cell: Any, guarded: bool) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    return clean(cell[1:] if guarded and _GUARDED.match(cell) else cell)

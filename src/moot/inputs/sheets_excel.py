@@ -1,0 +1,112 @@
+"""The one worksheet of an XLSX that has the wanted columns."""
+
+import datetime as dt
+import re
+import warnings as python_warnings
+import zipfile
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+from openpyxl import load_workbook
+from openpyxl.utils.escape import unescape
+
+from moot.errors import InputError
+from moot.inputs.sheets_grid import HEADER_WITHIN, Line, is_header, names_of, no_header, trimmed
+
+MOST_EXPANDED_BYTES = 150_000_000
+_MOST_EXPANSION = 200
+_SMALL_BYTES = 20_000_000
+_LAST_ROW = 1_048_576
+_FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
+
+
+def read_lines(
+    path: Path, needed: Collection[str], columns: list[str], warnings: list[str]
+) -> Iterator[Line]:
+    try:
+        with path.open("rb") as file, python_warnings.catch_warnings(action="ignore"):
+            _refuse_bomb(file, path)
+            yield from _read(file, path, needed, columns, warnings)
+    except (InputError, OSError):
+        raise
+    except Exception:  # openpyxl lets through whatever its parsers raise.
+        raise InputError(f"{path} is not an XLSX that can be read. Save it again.") from None
+
+
+def _refuse_bomb(file: IO[bytes], path: Path) -> None:
+    parts = zipfile.ZipFile(file).infolist()
+    size, packed = sum(p.file_size for p in parts), sum(p.compress_size for p in parts)
+    if size > min(MOST_EXPANDED_BYTES, max(_SMALL_BYTES, packed * _MOST_EXPANSION)):
+        raise InputError(
+            f"{path} expands to {size // 10**6:,} MB; the limit is "
+            f"{MOST_EXPANDED_BYTES // 10**6} MB, or {_MOST_EXPANSION} times its size. "
+            "Save it as CSV."
+        )
+
+
+def _read(
+    file: IO[bytes], path: Path, needed: Collection[str], columns: list[str], warnings: list[str]
+) -> Iterator[Line]:
+    book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
+    sheet, above = _choose(book, path, needed)
+    rows = _rows(sheet)
+    with sheet._get_source() as source:
+        has_formulas = any(map(_FORMULA.search, iter(lambda: source.read(1 << 20), b"")))
+    if has_formulas:
+        written = load_workbook(file, read_only=True, keep_links=False)[sheet.title]
+        rows = _or_as_written(sheet, written, path, warnings)
+    columns += names_of(next(islice(rows, above, None)))
+    for number, cells in enumerate(rows, above + 2):
+        columns += [""] * (len(cells) - len(columns))
+        yield Line(number, cells)
+
+
+def _choose(book: Any, path: Path, needed: Collection[str]) -> tuple[Any, int]:
+    seen: list[list[Any]] = []
+    found = []
+    for sheet in [s for s in book.worksheets if s.sheet_state == "visible"]:
+        top = list(islice(_rows(sheet), HEADER_WITHIN))
+        seen += top
+        if headers := [at for at, cells in enumerate(top) if is_header(cells, needed)]:
+            found.append((sheet, next((at for at in headers if len(top[at]) > 1), headers[0])))
+    if not found:
+        raise no_header(path, needed, seen)
+    if len(found) > 1:
+        titles = ", ".join(sheet.title for sheet, _ in found)
+        raise InputError(f"Several worksheets of {path} could be meant: {titles}. Keep one.")
+    return found[0]
+
+
+def _cells(sheet: Any) -> Iterator[Any]:
+    sheet.reset_dimensions()  # Exporters state wrong ones, and rows outside them would be lost.
+    return islice(sheet.iter_rows(), _LAST_ROW)
+
+
+def _rows(sheet: Any) -> Iterator[list[Any]]:
+    return (trimmed([_plain(cell.value) for cell in row]) for row in _cells(sheet))
+
+
+def _or_as_written(
+    results: Any, written: Any, path: Path, warnings: list[str]
+) -> Iterator[list[Any]]:
+    """A workbook that a program wrote has formulas but no results."""
+    warning = f"{path} has formulas with no saved result, which were read as written."
+    for row, formulas in zip(_cells(results), _cells(written), strict=True):
+        cells = [cell.value for cell in row]
+        for at, formula in enumerate(formulas):
+            if formula.data_type == "f" and cells[at] is None and row[at].data_type != "str":
+                cells[at] = str(getattr(formula.value, "text", formula.value))
+                warnings += [] if warning in warnings else [warning]
+        yield trimmed([_plain(cell) for cell in cells])
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, str):
+        return unescape(value).replace("\r\n", "\n").replace("\r", "\n")
+    if isinstance(value, float):  # A spreadsheet shows 15 digits, so 0.1 + 0.2 is 0.3.
+        return int(value) if value.is_integer() else float(f"{value:.15g}")
+    if isinstance(value, dt.datetime | dt.date | dt.time | dt.timedelta):
+        return str(value).removesuffix(" 00:00:00")
+    return value

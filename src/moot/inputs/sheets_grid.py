@@ -1,0 +1,61 @@
+"""What the formats of a sheet share: cells, headers and limits."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from moot.errors import InputError
+from moot.records.text import clean, one_line
+
+MOST_ROWS = 200_000
+MOST_COLUMNS = 500
+MOST_CELL_CHARACTERS = 2_000_000
+MOST_BYTES = 500_000_000
+HEADER_WITHIN = 50
+"""Rows, for a title and notes above it."""
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[Any]
+    problem: str | None = None
+
+
+def text_of(cell: Any) -> str:
+    if cell is None or isinstance(cell, str):
+        return cell or ""
+    return clean(json.dumps(cell, ensure_ascii=False))
+
+
+def column_key(name: str) -> str:
+    return re.sub(r"[\s_\ufeff\u200b-]+", "_", name.casefold()).strip("_")
+
+
+def is_header(cells: Iterable[Any], needed: Collection[str]) -> bool:
+    return set(map(column_key, needed)) <= {column_key(text_of(cell)) for cell in cells}
+
+
+def names_of(header: Sequence[Any]) -> list[str]:
+    return [one_line(text_of(cell)) for cell in trimmed(header)]
+
+
+def trimmed(cells: Sequence[Any]) -> list[Any]:
+    """Without the empty cells at the end."""
+    end = len(cells)
+    while end and not text_of(cells[end - 1]).strip():
+        end -= 1
+    return list(cells[:end])
+
+
+def no_header(path: Path, needed: Collection[str], seen: Iterable[Sequence[Any]]) -> InputError:
+    widest = max(map(names_of, seen), key=len, default=[])
+    if not widest:
+        return InputError(f"{path} is empty. It needs a header and a row.")
+    missing = [name for name in needed if not is_header(widest, [name])]
+    remedy = ", or build the question with --template" if missing == ["question"] else ""
+    return InputError(
+        f"{path} has no column named {' or '.join(missing or needed)}; "
+        f"it has: {one_line(', '.join(widest), 200)}. Name one so{remedy}."
+    )

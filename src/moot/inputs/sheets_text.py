@@ -1,0 +1,160 @@
+"""Sheets that are text: CSV, TSV and JSON Lines."""
+
+import codecs
+import csv
+import json
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+from moot.errors import InputError
+from moot.inputs.sheets_grid import (
+    HEADER_WITHIN,
+    MOST_CELL_CHARACTERS,
+    Line,
+    column_key,
+    is_header,
+    names_of,
+    no_header,
+    trimmed,
+)
+from moot.inputs.text import WIDE_MARKS, refuse_binary
+from moot.records.text import clean
+
+JSON_LINES = (".jsonl", ".ndjson", ".json")
+_DELIMITERS = ",;\t|"
+_NO_DELIMITER = "\x1f"
+_CHUNK = 1 << 18
+_LONGEST_LINE = 10 * MOST_CELL_CHARACTERS
+
+
+def read_lines(
+    path: Path, needed: Collection[str], columns: list[str], warnings: list[str]
+) -> Iterator[Line]:
+    """The rows under the header, which goes into `columns`."""
+    encoding = _encoding(path, warnings)
+    try:
+        with path.open(
+            encoding=encoding, errors="replace" if encoding == "cp1252" else "strict"
+        ) as file:
+            start = file.read(_CHUNK)
+            file.seek(0)
+            if path.suffix.lower() in JSON_LINES or re.match(r'\s*\{\s*"', start):
+                if start.lstrip().startswith("[") and not re.search(r"(?m)^\{.*\}$", start):
+                    raise InputError(f"{path} is a JSON array. Put one object on each line.")
+                yield from _objects(_lines(file, path), path, needed, columns)
+            else:
+                yield from _delimited(_lines(file, path), start, path, needed, columns)
+    except UnicodeError:
+        raise InputError(f"{path} is damaged {encoding} text. Save it again as UTF-8.") from None
+
+
+def _encoding(path: Path, warnings: list[str]) -> str:
+    with path.open("rb") as file:
+        start = file.read(_CHUNK)
+        if start.startswith(WIDE_MARKS):
+            return "utf-32" if b"\0\0" in (start[:2], start[2:4]) else "utf-16"
+        refuse_binary(start, str(path))
+        file.seek(0)
+        try:
+            for _ in codecs.iterdecode(iter(lambda: file.read(_CHUNK), b""), "utf-8"):
+                pass
+        except UnicodeDecodeError:
+            if not start.startswith(codecs.BOM_UTF8):
+                warnings.append(f"{path} is not UTF-8, so it was read as Windows-1252.")
+                return "cp1252"
+    return "utf-8-sig"
+
+
+def _lines(file: IO[str], path: Path) -> Iterator[str]:
+    while line := file.readline(_LONGEST_LINE):
+        if len(line) == _LONGEST_LINE:
+            raise InputError(f"{path} has a line of {_LONGEST_LINE:,} characters. Shorten it.")
+        yield line
+
+
+def _objects(
+    lines: Iterator[str], path: Path, needed: Collection[str], columns: list[str]
+) -> Iterator[Line]:
+    places: dict[str, int] = {}
+    for number, text in enumerate(lines, 1):
+        if not text.strip():
+            continue
+        try:
+            fields = json.loads(text.lstrip("\ufeff"), parse_constant=lambda _: None)
+        except (ValueError, RecursionError):
+            fields = None
+        if not isinstance(fields, dict):
+            yield Line(number, [], "It is not one JSON object on one line.")
+            continue
+        cells: dict[int, Any] = {}
+        for name, value in fields.items():
+            if (at := places.setdefault(column_key(name), len(places))) == len(columns):
+                columns.append(clean(name).strip())
+            cells[at] = value
+        twice = "Two of its keys differ only in case." if len(cells) < len(fields) else None
+        yield Line(number, [cells.get(at) for at in range(len(columns))], twice)
+    if not columns:
+        raise InputError(f"No line of {path} is a JSON object. Put one on each line.")
+    if not is_header(columns, needed):
+        raise no_header(path, needed, [columns])
+
+
+def _delimited(
+    lines: Iterator[str], start: str, path: Path, needed: Collection[str], columns: list[str]
+) -> Iterator[Line]:
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
+    above, delimiter, padded = _layout(start, path, needed)
+    for _ in range(above):
+        next(lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded)
+    columns += names_of(next(reader))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
+    number = above + (not start.lower().startswith(("sep=", '"sep=')))
+    while True:
+        number, began = number + 1, reader.line_num
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            if reader.line_num > began + 1:  # Where the next row begins would be a guess.
+                raise InputError(
+                    f"Row {number} of {path} opens a quote that is not closed. "
+                    'Close it, and write a quote inside a cell as "".'
+                ) from None
+            yield Line(number, [], 'It has a stray quote. Write a quote inside a cell as "".')
+            continue
+        problem = None
+        if (count := len(trimmed(cells))) > len(columns):
+            problem = (
+                f"It has {count} cells and the header has {len(columns)}. "
+                f"Put quotes around a cell that holds {delimiter!r}."
+            )
+        yield Line(number, cells[: len(columns)], problem)
+
+
+def _layout(start: str, path: Path, needed: Collection[str]) -> tuple[int, str, bool]:
+    """The lines above the header, the delimiter, and whether a space follows each delimiter."""
+    declared = re.match(r'"?sep=(.)', start, re.IGNORECASE)
+    seen: list[list[str]] = []
+    found: list[tuple[int, int, str, bool]] = []
+    lines = start.split("\n")
+    for delimiter in declared[1] if declared else _DELIMITERS:
+        with suppress(csv.Error, ValueError):
+            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            above = 0
+            for cells in islice(reader, HEADER_WITHIN):
+                seen.append(cells)
+                if is_header(cells, needed):
+                    found.append((len(cells), -above, delimiter, f"{delimiter} " in lines[above]))
+                    if len(cells) > 1:  # Alone on its line, it may be a title.
+                        break
+                above = reader.line_num
+    if not found:
+        raise no_header(path, needed, seen)
+    width, above, delimiter, padded = max(found)
+    return -above, delimiter if width > 1 else _NO_DELIMITER, padded
