@@ -9,14 +9,13 @@ from moot.counting.answers import spellings
 from moot.errors import InputError
 from moot.ledger.labelled import Labelled
 from moot.records.ask import AskResult
+from moot.records.batch import AUDIT
 from moot.records.calibration import Item
 from moot.records.text import plural
 from moot.records.transcript import Transcript
 from moot.records.vote import ABSTAIN, VoteResult
 from moot.settings.schema import Seat
 
-AUDIT = "audit"
-"""The tag of a record that was drawn at random for people to label."""
 _DRAW = "`moot batch --audit N` draws a random sample to label."
 
 
@@ -46,6 +45,7 @@ def from_ledger(found: Iterable[Labelled], seats: Sequence[Seat], *, needed: int
     by_kind: dict[str, dict[str, _Label]] = {kind: {} for kind in councils}
     for each in found:
         record = each.record
+        random = each.from_a_row or AUDIT in record.tags
         if not isinstance(record, VoteResult) or (
             isinstance(record, AskResult) and not record.short
         ):
@@ -53,11 +53,11 @@ def from_ledger(found: Iterable[Labelled], seats: Sequence[Seat], *, needed: int
         elif why := _unusable(record, each.transcript, councils[record.kind]):
             left_out[why] += 1
         elif newer := by_kind[record.kind].get(record.input_hash):
-            newer.audited |= AUDIT in record.tags
+            newer.random |= random
             left_out["whose input was asked again later"] += 1
         else:
             item, doubted = _item(record, each.transcript), record.status == "needs_review"
-            label = _Label(item, AUDIT in record.tags, each.reviewed_first, doubted)
+            label = _Label(item, random, each.reviewed_first, doubted)
             by_kind[record.kind][record.input_hash] = label
     kind, other = sorted(by_kind, key=lambda kind: -len(by_kind[kind]))
     left_out[f"of the kind '{other}', since '{kind}' has other prompts"] = len(by_kind[other])
@@ -77,7 +77,7 @@ def from_ledger(found: Iterable[Labelled], seats: Sequence[Seat], *, needed: int
 @dataclass
 class _Label:
     item: Item
-    audited: bool
+    random: bool
     reviewed_first: bool
     doubted: bool
 
@@ -112,9 +112,9 @@ def _item(record: VoteResult, transcript: Transcript) -> Item:
 
 def _not_from_the_queue(labels: Sequence[_Label]) -> list[_Label]:
     """Outcomes that were given only for doubtful records are the queue's too."""
-    given = [label for label in labels if not label.audited and not label.reviewed_first]
+    given = [label for label in labels if not label.random and not label.reviewed_first]
     fair = not all(label.doubted for label in given)
-    return [label for label in labels if label.audited or (fair and not label.reviewed_first)]
+    return [label for label in labels if label.random or (fair and not label.reviewed_first)]
 
 
 def _on_sampling(labels: Sequence[_Label], drawn: int, *, bounded: bool) -> list[str]:
@@ -124,7 +124,7 @@ def _on_sampling(labels: Sequence[_Label], drawn: int, *, bounded: bool) -> list
             f"{harm}: {queued:,} of {plural(len(labels), 'label')} came from the review queue, "
             f"and were not drawn at random. {_DRAW}"
         ]
-    if bounded and not all(label.audited for label in labels):
+    if bounded and not all(label.random for label in labels):
         return ["The bound holds only if you labelled every record, or a random sample."]
     return []
 
