@@ -216,3 +216,12 @@ def test_each_seat_has_its_cost(council, server):
     costs = {seat.member: seat.cost_usd for seat in priced.calibrate()[1].seats}
     assert costs["dear"] > costs["cheap"] > 0
     assert sum(costs.values()) == pytest.approx(record.usage.cost_usd)
+
+
+def test_a_batchs_own_truths_are_random_even_if_every_row_was_doubtful():
+    Path("rows.csv").write_text("question,truth\n" + "".join(f"{n},{truth(n)}\n" for n in range(6)))
+    with seated(wise=truth, contrary=lambda n: FLIP[truth(n)]) as council:
+        council.batch("rows.csv", "out.csv")
+        _, report = council.calibrate(max_error=0.1)
+    assert report.labels == 6
+    assert not any("The bound holds only" in w or "queue" in w for w in report.warnings)
