@@ -85,6 +85,25 @@ def test_a_slow_row_holds_up_no_other_and_the_order_is_kept(council, server):
     assert [row["question"] for row in read()] == [f"Item {n}." for n in range(30)]
 
 
+def test_a_thrifty_row_is_finished_until_every_seat_is_wanted(council):
+    moot, file = council(SEATS), sheet("Go")
+    runs = [{"thrifty": True}, {"thrifty": True, "dry_run": True}, {"thrifty": True}, {}]
+    assert [moot.batch(file, OUT, **run).usage.calls for run in runs] == [2, 0, 0, 1]
+    assert len(moot.history()) == 2
+
+
+def test_a_decision_made_elsewhere_comes_in_and_an_old_sheet_does_not_undo_it(council, server):
+    moot, file = council(SEATS), sheet("Split,no", header="question,truth")
+    server.script = split
+    moot.batch(file, OUT)
+    fill("approve")
+    moot.review_from(OUT)
+    moot.review(read()[0]["record_id"], "reject")
+    assert moot.review_from(OUT).unchanged == 1
+    moot.batch(file, OUT)
+    assert read()[0]["final"] == "reject"
+
+
 def test_a_bad_key_stops_the_batch(council, server):
     moot, file = council(SEATS, provider="max_concurrency = 2"), numbered(20)
     server.script = lambda call: Reply("Bad key", status=401)

@@ -104,7 +104,9 @@ def same_count(one: Record, other: Record) -> bool:
 def estimate(protocol: Protocol[Any], task: Task, seats: tuple[Seat, ...]) -> list[Usage]:
     """For each call that the row may need."""
     calls = []
-    for seat in task.unheard(seats):
+    thrifty = getattr(protocol, "thrifty", False)
+    spared = getattr(task.past.standing, "skipped", []) if thrifty else []
+    for seat in [seat for seat in task.unheard(seats) if seat.name not in spared]:
         if isinstance(protocol, Circle):
             prompt = Prompts(task.brief, seats, protocol.rounds, None).after([], None, seat)
         elif isinstance(protocol, Ask):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 from moot import runtime
 from moot.council.batch.journal import Journal
@@ -35,7 +35,7 @@ _FATAL = ("auth", "quota")
 
 
 class Runner(Caller):
-    """One run. `request` holds what the rows share. Stopping it leaves unfinished rows as drafts."""
+    """One run. `request` holds what the rows share. A stop leaves unfinished rows as drafts."""
 
     def __init__(
         self, chamber: Chamber, protocol: Protocol[Any], request: Request, *, dry_run: bool = False
@@ -143,10 +143,11 @@ class Runner(Caller):
 
     async def _counted(self, task: Task) -> Record | None:
         """The record that stands once the missing seats have been asked."""
-        chamber, past, protocol = self._chamber, task.past, self._protocol
+        chamber, past = self._chamber, task.past
+        protocol: Protocol[Any] = self._protocol
         standing = past.standing
         if isinstance(protocol, Vote | Ask):
-            protocol = replace(protocol, kept={1: task.kept})
+            protocol = cast(Protocol[Any], replace(protocol, kept={1: task.kept}))
         elif standing and task.is_finished_circle():
             return standing
         notebook = await self._notebook(task)
