@@ -52,7 +52,8 @@ _AFTER_AMOUNT = re.compile(
     r"|requests|users|files|people|ms|seconds|km|k?Hz|kWh)\b)"
 )
 _CATALOGUE = re.compile(
-    r"\b(?:(?:CVE|RFC|ISO|IEC|IEEE|KB|ISBN|arXiv|doi|RHSA|PMID|version|build|ports?)[ :-]{0,2}|0x)$",
+    r"\b(?:(?:CVE|RFC|ISO|IEC|IEEE|KB|ISBN|arXiv|doi|RHSA|PMID|version|build|ports?)"
+    r"[ :-]{0,2}|0x)$",
     re.IGNORECASE,
 )
 _CALLED = re.compile(r"\b(?:call|(?:tele)?phone|tel|mobile|cell|fax)\b\D{0,16}$", re.IGNORECASE)
