@@ -111,6 +111,8 @@ class Chamber:
             "usage": panel.usage,
             "latency_ms": round((time.monotonic() - started) * 1000),
         }
+        if request.record_id:
+            common["id"] = request.record_id
         if recalled:
             common["memories"] = [memory.id for memory in recalled]
         return result.model_copy(update=common)

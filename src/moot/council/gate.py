@@ -36,6 +36,8 @@ async def hold_gate(chamber: Chamber, vote: Vote, request: Request, caller: Call
     while True:
         found = await runtime.in_daemon_thread(partial(chamber.ledger.gate_votes, brief.input_hash))
         earlier = cast(list[VoteResult], found)
+        if own := [record for record in earlier if record.id == request.record_id]:
+            return own[0]  # The request is running again, and its id is used up.
         if earlier:
             in_force = await runtime.in_daemon_thread(partial(_settings, chamber, earlier))
             calibrations, thrift = zip(*map(stored_counting, in_force), strict=True)

@@ -1,6 +1,7 @@
 """What a caller may say about any deliberation."""
 
 import getpass
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypedDict
@@ -22,6 +23,7 @@ class Common(TypedDict, total=False):
     max_tokens: int | None
     on_progress: Callable[[Progress], None] | None
     follow_up: bool
+    record_id: str | None
 
 
 class Questioning(Common, total=False):
@@ -47,6 +49,11 @@ class Request:
     max_cost: float | None = None
     max_tokens: int | None = None
     on_progress: Callable[[Progress], None] | None = None
+    record_id: str | None = None
+    """An unused id from `new_id`, for a caller that hands it out before the record exists.
+
+    A gate that has already judged the request returns the earlier record, under that one's id.
+    """
     claim: str | None = None
     """See `Entry.claim`."""
     memory: bool = False
@@ -61,6 +68,11 @@ class Request:
     def __post_init__(self) -> None:
         if self.max_tokens is not None and self.max_tokens < 1:
             raise InputError("--max-tokens must be 1 or more.")
+        if self.record_id is not None:
+            if not re.fullmatch("[0-9a-f]{16}", str(self.record_id)):
+                raise InputError("record_id takes 16 hexadecimal digits, in lower case.")
+            # A request that runs twice under one id leaves one record.
+            object.__setattr__(self, "claim", self.claim or f"id:{self.record_id}")
         # Found now, since after the calls a mistake here would cost their record.
         tags = [self.tags] if isinstance(self.tags, str) else self.tags or ()
         object.__setattr__(self, "tags", tuple(map(str, tags)))

@@ -49,9 +49,10 @@ class Ledger:
             records: dict[str, Record] = {}
             waiting: list[tuple[Entry, Event]] = []
             for entry, event in prepared:
-                own = entry.record.id
-                if entry.claim and holders.setdefault(entry.claim, own) != own:
+                if entry.claim in holders:
                     continue
+                if entry.claim:
+                    holders[entry.claim] = entry.record.id
                 if entry.amend is None:
                     waiting.append((entry, event))
                     continue

@@ -43,6 +43,10 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def new_id() -> str:
+    return token_hex(8)
+
+
 class Data(BaseModel):
     """Immutable data. Validators are built on first use, which keeps start-up short."""
 
@@ -88,7 +92,7 @@ class Record(Data):
     """One deliberation. A protocol fills in its result; the council and the ledger the rest."""
 
     schema_version: int = SCHEMA_VERSION
-    id: str = Field(default_factory=lambda: token_hex(8))
+    id: str = Field(default_factory=new_id)
     kind: str
     created_at: datetime = Field(default_factory=now)
     actor: str = ""
