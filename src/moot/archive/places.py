@@ -7,9 +7,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from secrets import token_hex
 from typing import IO, TypeVar
 
+from moot.atomic import replacing
 from moot.errors import InputError, MootError
 
 T = TypeVar("T")
@@ -82,7 +82,7 @@ class Directory(Place):
 
     def put(self, name: str, data: bytes) -> None:
         if self.get(name) != data:
-            with self._replacing(name) as file:
+            with self.writing(name, durable=False) as file:
                 file.write(data)
 
     def remove(self, name: str) -> None:
@@ -98,27 +98,14 @@ class Directory(Place):
             yield file
 
     @contextmanager
-    def writing(self, name: str) -> Iterator[IO[bytes]]:
-        with self._replacing(name) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-
-    @contextmanager
-    def _replacing(self, name: str) -> Iterator[IO[bytes]]:
+    def writing(self, name: str, durable: bool = True) -> Iterator[IO[bytes]]:
         target = self._base / name
-        partial = target.with_name(f".moot-{token_hex(4)}.partial")
         with self._explained("write", name):
             if not target.parent.is_dir():
                 self._base.mkdir(mode=0o700, parents=True, exist_ok=True)
                 target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with partial.open("xb") as file:
-                    yield file
-                partial.replace(target)
-            except BaseException:
-                partial.unlink(missing_ok=True)
-                raise
+            with replacing(target, durable=durable) as partial, partial.open("wb") as file:
+                yield file
 
     @contextmanager
     def _explained(self, action: str, name: str) -> Iterator[None]:

@@ -1,29 +1,22 @@
 """A folder as a channel: one text file for each message."""
 
 import hashlib
-import os
 import re
-import uuid
-from contextlib import suppress
 from pathlib import Path
 
+from moot.atomic import replacing
 from moot.channels.message import ChannelError, Message
 
 
 def write(folder: str | Path, message: Message) -> None:
     """The file appears whole, and a second try replaces the first."""
     base = Path(folder).expanduser()
-    partial = base / f".{uuid.uuid4().hex}.partial"
+    text = f"{message.plain_title}\n\n{message.plain_body}".strip() + "\n"
     try:
         base.mkdir(parents=True, exist_ok=True)
-        with partial.open("x", encoding="utf-8") as file:
-            file.write(f"{message.plain_title}\n\n{message.plain_body}".strip() + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(base / f"{_name(message.key)}.txt")
+        with replacing(base / f"{_name(message.key)}.txt") as partial:
+            partial.write_text(text, encoding="utf-8")
     except OSError as error:
-        with suppress(OSError):
-            partial.unlink()
         raise ChannelError(
             f"Cannot write to {base}: {error.strerror}. Check the channel's path and permissions."
         ) from None

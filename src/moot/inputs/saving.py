@@ -1,11 +1,10 @@
 """Writing a file that the user named, whole or not at all."""
 
 import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from secrets import token_hex
 
+from moot.atomic import replacing
 from moot.errors import InputError, MootError
 from moot.inputs.text import printable
 
@@ -30,22 +29,12 @@ def require_writable(path: Named, option: str, kept: Mapping[str, Named | None])
 
 
 def save(path: Named, text: str) -> None:
-    target = Path(path).resolve()
-    partial = target.with_name(f".moot-{token_hex(4)}.partial")
     try:
         if _is_device(Path(path)):
             Path(path).write_text(text, encoding="utf-8")
             return
-        try:
-            with partial.open("x", encoding="utf-8") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, partial)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(Path(path).resolve()) as partial:
+            partial.write_text(text, encoding="utf-8")
     except OSError as error:
         raise MootError(
             f"Cannot write {printable(os.fspath(path))}: {error.strerror}. "

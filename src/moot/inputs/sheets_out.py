@@ -4,13 +4,12 @@ import csv
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from secrets import token_hex
 from typing import Any
 
+from moot.atomic import replacing
 from moot.errors import InputError, MootError, needs_extra
 from moot.inputs.sheets_grid import text_of
 
@@ -42,27 +41,19 @@ def require_writable(out: Path, source: Path, longest_cell: int) -> None:
 
 
 def write_sheet(out: Path, columns: Sequence[str], rows: Rows) -> None:
-    suffix, target = out.suffix.lower(), out.resolve()
-    partial = target.with_name(f".moot-{token_hex(4)}.partial")
+    suffix = out.suffix.lower()
     try:
-        partial.touch()
-        if target.exists():
-            shutil.copymode(target, partial)
-        if suffix == ".xlsx":
-            _excel(partial, chain([columns], rows))
-        elif suffix in (".csv", ".tsv"):
-            _delimited(partial, chain([columns], rows), "," if suffix == ".csv" else "\t")
-        else:
-            _objects(partial, columns, rows)
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(target)
+        with replacing(out.resolve()) as partial:
+            if suffix == ".xlsx":
+                _excel(partial, chain([columns], rows))
+            elif suffix in (".csv", ".tsv"):
+                _delimited(partial, chain([columns], rows), "," if suffix == ".csv" else "\t")
+            else:
+                _objects(partial, columns, rows)
     except OSError as error:
         raise MootError(
             f"Cannot write to {out}: {error.strerror}. The ledger has every ballot; run it again."
         ) from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _delimited(path: Path, rows: Rows, delimiter: str) -> None:

@@ -1,0 +1,29 @@
+"""Writing a file so that it appears whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from secrets import token_hex
+
+
+@contextmanager
+def replacing(target: Path, *, durable: bool = True) -> Iterator[Path]:
+    """An empty file to fill. Unless the block fails, it takes the target's place and permissions.
+
+    `durable` also waits for the disk, so that a power cut cannot leave the target empty.
+    """
+    partial = target.with_name(f".moot-{token_hex(8)}.partial")
+    partial.touch(exist_ok=False)
+    try:
+        with suppress(FileNotFoundError):  # First, so that private text is never open to others.
+            shutil.copymode(target, partial)
+        yield partial
+        if durable:
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+        partial.replace(target)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
