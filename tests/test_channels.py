@@ -41,14 +41,14 @@ def test_a_plain_http_url_is_a_webhook(hook, monkeypatch):
     assert [(r.path, r.query) for r in hook.requests] == [("/in", {"token": "s3cret"})]
 
 
-@pytest.mark.parametrize(("status", "transient"), [(500, True), (429, True), (404, False)])
-def test_a_refusal_says_whether_to_retry_and_keeps_the_url_secret(hook, caplog, status, transient):
+@pytest.mark.parametrize(("status", "remedy"), [(500, "later"), (429, "later"), (404, "its URL")])
+def test_a_refusal_says_what_to_do_and_keeps_the_url_secret(hook, caplog, status, remedy):
     hook.status = status
     caplog.set_level(logging.DEBUG, "apprise")
     url = f"json://me:s3cret@127.0.0.1:{hook.server_port}/s3cret-path"
     with pytest.raises(ChannelError, match=str(status)) as raised:
         send(Channel(url=url), NOTE)
-    assert raised.value.transient is transient
+    assert remedy in str(raised.value)
     assert "s3cret" not in str(raised.value) + caplog.text
 
 
@@ -59,9 +59,8 @@ def test_a_reply_that_trickles_meets_the_deadline(hook, monkeypatch):
 
     monkeypatch.setattr("moot.channels.services.DEADLINE_SECONDS", 0.3)
     hook.script = lambda request: Response(trickle())
-    with pytest.raises(ChannelError, match="did not take") as raised:
+    with pytest.raises(ChannelError, match="did not take"):
         send(Channel(url=hook.channel_url), NOTE)
-    assert raised.value.transient
 
 
 @pytest.mark.parametrize(
@@ -106,10 +105,9 @@ def test_no_chunk_passes_the_limit_or_parts_an_escape(unit, times):
         assert not re.search("<|&(?!lt;|amp;)", chunk)
 
 
-def test_a_wrong_bot_token_is_final_and_not_repeated(telegram):
+def test_a_wrong_bot_token_is_not_repeated(telegram):
     with pytest.raises(ChannelError, match="401") as raised:
         send(Channel(url="tgram://1234:s3cret/42"), NOTE)
-    assert not raised.value.transient
     assert "s3cret" not in str(raised.value)
 
 

@@ -27,11 +27,7 @@ class Message:
 
 
 class ChannelError(MootError):
-    """A message was not delivered. `transient` says whether the same request could work later."""
-
-    def __init__(self, message: str, transient: bool = True) -> None:
-        super().__init__(message)
-        self.transient = transient
+    """A message was not delivered. It is kept, since even a refusal ends once a URL is mended."""
 
 
 def _plain(text: str) -> str:

@@ -128,6 +128,4 @@ def _deliver(
         raise ChannelError(f"{name} did not take the message. Check its URL, and that it is up.")
     if log.status in (408, 429) or log.status >= 500:
         raise ChannelError(f"{name} answered {log.status}. Try again later.")
-    raise ChannelError(
-        f"{name} answered {log.status}. Check its URL, token and recipient.", transient=False
-    )
+    raise ChannelError(f"{name} answered {log.status}. Check its URL, token and recipient.")
