@@ -1,6 +1,6 @@
 """Does a calibrated council beat its best member and plain majority, and keep its error bound?
 
-    python benchmarks/calibration.py [--data ../shared/data] [--repeats 4] [--simulations 200]
+    python benchmarks/calibration.py DATA [--repeats 4] [--simulations 200]
 
 Uses real models' votes from MMLU-Pro and ZeroEval (Apache-2.0) and LLMBar (MIT). Every item is
 counted by a calibration fitted on the other four fifths of its file. Exits 1 on a missed target.
@@ -98,7 +98,7 @@ def breaches(runs: int) -> list[float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("data", type=Path, help="The folder of public data.")
     parser.add_argument("--repeats", type=int, default=4)
     parser.add_argument("--simulations", type=int, default=200)
     options = parser.parse_args()

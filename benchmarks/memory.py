@@ -1,6 +1,6 @@
 """Does `memory search` rank well, recall nothing for an unrelated question, and stay quick?
 
-    python benchmarks/memory.py [--data ../shared/data] [--vectors FILE.npz] [--size 50000]
+    python benchmarks/memory.py DATA [--vectors FILE.npz] [--size 50000]
 
 Uses allenai/scifact (claims CC BY 4.0, abstracts ODC-By 1.0) and the vectors that retrieval.py
 keeps. The searches follow one another, so heat builds up as it would in use. For speed, memories
@@ -92,7 +92,7 @@ def speed(folder: Path, docs: list[dict], queries: list[dict], size: int) -> boo
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("data", type=Path, help="The folder of public data.")
     parser.add_argument("--vectors", type=Path, help="The corpus's embeddings, if already made.")
     parser.add_argument("--size", type=int, default=50_000, help="0 skips the measure of speed.")
     options = parser.parse_args()

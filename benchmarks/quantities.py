@@ -1,6 +1,6 @@
 """Does the quantity grammar read the right values, in time that grows with the text?
 
-    python benchmarks/quantities.py [--data ../shared/data] [--misses tuning|held_out]
+    python benchmarks/quantities.py DATA [--misses tuning|held_out]
 
 Uses the cases of microsoft/Recognizers-Text (MIT); even lines are for tuning. Exits 1 unless 90%
 of the held-out percentages and amounts in common currencies and units are right, and ten times
@@ -46,7 +46,7 @@ def seconds(text: str) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared/data")
+    parser.add_argument("data", type=Path, help="The folder of public data.")
     parser.add_argument("--misses", choices=HALVES)
     options = parser.parse_args()
     if not (options.data / "quantities.jsonl").exists():

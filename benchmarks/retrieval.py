@@ -1,6 +1,6 @@
 """Does fusing words with meaning rank better than words alone?
 
-    python benchmarks/retrieval.py [--data ../shared/data] [--vectors FILE.npz]
+    python benchmarks/retrieval.py DATA [--vectors FILE.npz]
 
 Uses allenai/scifact (claims CC BY 4.0, abstracts ODC-By 1.0); even queries are for tuning. Exits 1
 unless fusion beats the nDCG@10 of SQLite's BM25 by 0.01 on the held-out queries and on all.
@@ -35,7 +35,7 @@ def ndcg(ranked: list[str], relevant: list[str]) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("data", type=Path, help="The folder of public data.")
     parser.add_argument("--vectors", type=Path, help="Keep the embeddings here between runs.")
     options = parser.parse_args()
     docs, queries = (read(options.data / f"retrieval/{name}.jsonl") for name in ("docs", "queries"))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from tokenizers.implementations import BertWordPieceTokenizer
+from tokenizers.implementations.bert_wordpiece import BertWordPieceTokenizer
 
 from moot.research.privacy import PrivacyError
 from moot.research.privacy.bert import Bert
@@ -46,7 +46,7 @@ class Tagger:
             begin = max(0, at - _MARGIN)
             rows = self._bert.probabilities([first, *ids[begin : at + _WINDOW + _MARGIN], last])
             scores += (rows[1:-1][at - begin :][:_WINDOW] @ personal).tolist()
-        words: dict[int, Word] = {}
+        words: dict[int | None, Word] = {}
         pieces = zip(encoded.word_ids[1:-1], encoded.offsets[1:-1], scores, strict=True)
         for number, (start, end), person in pieces:
             # The model was taught to label a word by its first piece.
