@@ -15,6 +15,8 @@ from typing import Any
 import hypothesis
 import platformdirs
 import pytest
+from support import postgres
+from support.databases import Store
 from support.model_server import ModelServer
 
 from moot import Council
@@ -68,6 +70,31 @@ def isolated(
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="session")
+def postgres_server() -> Iterator[postgres.Postgres]:
+    """Shared by all tests. One that stops a server takes its own from `postgres.started()`."""
+    with postgres.started() as running:
+        yield running
+
+
+@pytest.fixture
+def postgres_url(
+    isolated: None, postgres_server: postgres.Postgres, monkeypatch: pytest.MonkeyPatch
+) -> Iterator[str]:
+    """An empty ledger on PostgreSQL, with MOOT_DATABASE_URL pointing at it."""
+    with postgres_server.database() as url:
+        monkeypatch.setenv("MOOT_DATABASE_URL", url)
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(isolated: None, request: pytest.FixtureRequest) -> Store:
+    """Runs a test once on each database. Name it before any fixture that makes a council."""
+    if request.param == "postgresql":
+        request.getfixturevalue("postgres_url")
+    return Store.current()
+
+
 @pytest.fixture
 def server() -> Iterator[ModelServer]:
     with ModelServer() as running:
@@ -95,6 +122,19 @@ def settings(
         return path
 
     return write
+
+
+@pytest.fixture
+def service(settings: Callable[..., Path]) -> Iterator[Callable[..., Any]]:
+    """Start Moot's server on a thread, from the arguments of `settings`. See support/service.py."""
+    from support.service import serving
+
+    def start(*args: Any, **options: Any) -> Any:
+        settings(*args, **options)
+        return stack.enter_context(serving())
+
+    with ExitStack() as stack:
+        yield start
 
 
 @dataclass

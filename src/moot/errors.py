@@ -25,6 +25,14 @@ class NotFoundError(InputError):
     """The ledger holds nothing under that id."""
 
 
+class ForbiddenError(UsageError):
+    """A server does not let the holder of this token do that."""
+
+
+class ConflictError(UsageError):
+    """An idempotency key was first used for another request."""
+
+
 class LedgerError(MootError):
     """The ledger cannot be opened, read or written."""
 

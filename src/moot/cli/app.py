@@ -24,7 +24,9 @@ from moot.cli import (
     records,
     recount,
     research,
+    serve,
     setup,
+    token,
     vote,
 )
 from moot.cli.options import CONFIG_HELP, expanded
@@ -54,10 +56,11 @@ COMMANDS = (
     research.stats,
     archive.export,
     archive.import_,
+    serve.serve,
     setup.init,
     setup.doctor,
 )
-GROUPS = {"memory": memory}
+GROUPS = {"memory": memory, "token": token}
 """Each module has a `HELP` and its own `COMMANDS`."""
 
 

@@ -184,5 +184,32 @@ drafts = Table(
     Column("call", Text),
 )
 
+# A server's tokens, links and idempotency keys, as hashes. They are neither verified nor exported.
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("name", Text),
+    Column("role", Text),
+    Column("created_at", Text),
+    Column("revoked_at", Text),
+)
+
+sign_in_links = Table(
+    "sign_in_links",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("expires_at", Text),
+)
+
+request_keys = Table(
+    "request_keys",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("fingerprint", Text),
+    Column("created_at", Text),
+    Column("record_id", Text),
+)
+
 DERIVED = (deliberations, ballots, flags, fire_circles, patterns, dissents, search)
 OF_SUBJECTS = (lineage, jobs, memories, memory_search)

@@ -123,6 +123,16 @@ class Reconciling(Table):
     max_arbitrations: int = Field(500, ge=1)
 
 
+class Serving(Table):
+    """Limits for `moot serve`. Each process counts for itself."""
+
+    max_body_bytes: int = Field(4_000_000, ge=1)
+    requests_per_minute: int = Field(60_000, ge=1)
+    """For each token."""
+    max_deliberations: int = Field(1000, ge=1)
+    """At one time."""
+
+
 class Settings(Table):
     model: ModelName | None = None
     timeout: float | None = Field(None, gt=0)
@@ -139,6 +149,7 @@ class Settings(Table):
     research: Research = Field(default_factory=Research)
     channels: dict[str, Channel] = Field(default_factory=dict)
     personas: dict[str, Persona] = Field(default_factory=dict)
+    server: Serving = Field(default_factory=Serving, exclude=True)
 
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:

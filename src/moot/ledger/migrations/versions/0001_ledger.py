@@ -8,6 +8,8 @@ down_revision = None
 
 # SQLite makes only an INTEGER primary key the row id.
 SEQ = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+# Text compares by its bytes, as on SQLite, whatever the database's locale.
+TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def _seq() -> sa.Column[int]:
@@ -15,7 +17,7 @@ def _seq() -> sa.Column[int]:
 
 
 def _texts(*names: str, nullable: bool = False, primary_key: bool = False) -> list[sa.Column[str]]:
-    return [sa.Column(name, sa.Text, nullable=nullable, primary_key=primary_key) for name in names]
+    return [sa.Column(name, TEXT, nullable=nullable, primary_key=primary_key) for name in names]
 
 
 def _floats(*names: str, nullable: bool = False) -> list[sa.Column[float]]:
@@ -41,9 +43,33 @@ def upgrade() -> None:
     _circles()
     _jobs()
     _drafts()
+    _access()
     _memories()
     _search("search")
     _search("memory_search")
+    if op.get_bind().dialect.name == "postgresql":
+        _keep_out_of_statistics()
+
+
+def _keep_out_of_statistics() -> None:
+    """The planner keeps samples of each column, where `forget` could not reach them."""
+    worded = {
+        "events": "salt content transcript",
+        "deliberations": "actor truth",
+        "flags": "flag flag_key",
+        "fire_circles": "attack_id attack_category",
+        "patterns": "pattern_type",
+        "memories": "content metadata",
+        "embeddings": "vector",
+        "drafts": "call",
+        "search": "words",
+        "search_index": "terms",
+        "memory_search": "words",
+        "memory_search_index": "terms",
+    }
+    for table, columns in worded.items():
+        changes = ", ".join(f"ALTER {column} SET STATISTICS 0" for column in columns.split())
+        op.execute(f"ALTER TABLE {table} {changes}")
 
 
 def _records() -> None:
@@ -148,12 +174,14 @@ def _memories() -> None:
 
 def _search(name: str) -> None:
     op.create_table(name, _seq(), *_texts("words"))
-    if op.get_bind().dialect.name != "sqlite":
-        op.execute(
-            f"CREATE INDEX {name}_by_words ON {name} USING gin (to_tsvector('english', words))"
-        )
-        return
     index = f"{name}_index"
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute(
+            f"CREATE TABLE {index} (seq bigint PRIMARY KEY REFERENCES {name} ON DELETE CASCADE, "
+            "length integer NOT NULL, terms bigint[] NOT NULL)"
+        )
+        op.execute(f"CREATE INDEX {index}_by_terms ON {index} USING gin (terms)")
+        return
     op.execute(
         f"CREATE VIRTUAL TABLE {index} USING fts5(words, content='{name}', "
         "content_rowid='seq', tokenize='porter unicode61 remove_diacritics 2')"
@@ -186,6 +214,22 @@ def _jobs() -> None:
         *_texts("machine"),
         sa.Column("pid", sa.Integer, nullable=False),
         *_texts("kinds", "seen_at"),
+    )
+
+
+def _access() -> None:
+    op.create_table(
+        "tokens",
+        *_texts("hash", primary_key=True),
+        *_texts("name", "role", "created_at"),
+        *_texts("revoked_at", nullable=True),
+    )
+    op.create_table("sign_in_links", *_texts("hash", primary_key=True), *_texts("expires_at"))
+    op.create_table(
+        "request_keys",
+        *_texts("hash", primary_key=True),
+        *_texts("fingerprint", "created_at"),
+        *_texts("record_id", nullable=True),
     )
 
 
