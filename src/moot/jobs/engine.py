@@ -18,6 +18,7 @@ _VERSION = "moot-1"
 _LIVE = ("ENQUEUED", "PENDING", "DELAYED")
 _POLL_SECONDS = 0.5
 _LEAST_ATTEMPTS = 3
+_CONNECTIONS = 6
 
 _running: list["Engine"] = []
 """DBOS allows one to a process."""
@@ -46,6 +47,8 @@ class Engine:
                 "executor_id": self.id,
                 "enable_otlp": False,
                 "log_level": "CRITICAL",
+                "sys_db_pool_size": _CONNECTIONS,
+                "use_listen_notify": False,  # For messages, which jobs do not send.
             }
         )
         DBOS.listen_queues(list(self._kinds))
@@ -80,8 +83,8 @@ class Engine:
             for job, workflow_id in zip(due, ids, strict=True):
                 if workflow_id not in known:
                     with SetWorkflowID(workflow_id):
-                        self._queues[job.kind].enqueue(_attempt, job.id, job.kind, job.attempts)
-                    DBOS.wake_queue(job.kind)
+                        self._queues[job.queue].enqueue(_attempt, job.id, job.queue, job.attempts)
+                    DBOS.wake_queue(job.queue)
                 elif known[workflow_id].status not in _LIVE:
                     self._begin_again(job)
             # Read after the list, so that a worker that has only just begun is not taken for dead.
@@ -92,7 +95,7 @@ class Engine:
                 DBOS.recover_workflows(dead)
 
     def attempt(self, job: Job) -> None:
-        for step in self._kinds[job.kind].steps:
+        for step in self._kinds[job.queue].steps:
             DBOS.run_step({"name": step.__name__}, self._guarded(step, job))
 
     def _guarded(self, step: Step, job: Job) -> Callable[[], None]:
@@ -112,11 +115,11 @@ class Engine:
         if job := await context.read(lambda c: store.current(c, attempt)):
             if job.status == "pending":
                 await context.write(lambda c: store.change(c, attempt, status="running"))
-            await self._kinds[job.kind].take(step, context, job)
+            await self._kinds[job.queue].take(step, context, job)
 
     def _begin_again(self, job: Job) -> None:
         """The workflow ended and its job may not have, as when an upgrade changed the steps."""
-        most = max(_LEAST_ATTEMPTS, self._kinds[job.kind].most_attempts)
+        most = max(_LEAST_ATTEMPTS, self._kinds[job.queue].most_attempts)
         with self._context.database.writing() as connection:
             store.fail(connection, job, "Its worker could not finish it.", most_attempts=most)
 

@@ -10,19 +10,12 @@ from pathlib import Path
 from sqlalchemy import ColumnElement, Connection, Engine, column, inspect, select, table
 from sqlalchemy.exc import SQLAlchemyError
 
-from moot.errors import LedgerError
+from moot.errors import LedgerError, needs_extra
 from moot.ledger import migrations
 from moot.records.text import one_line
 
 LOCK_SECONDS = 30
 
-_REMEDIES = {
-    "full": "Free some disk space.",
-    "no space": "Free some disk space.",
-    "locked": "Another program is holding it; try again when that has finished.",
-    "malformed": "It is damaged: restore a backup, or move it aside to start a new one.",
-    "not a database": "It is damaged: restore a backup, or move it aside to start a new one.",
-}
 _migrating = threading.Lock()  # Alembic keeps its context in module globals.
 
 
@@ -30,7 +23,10 @@ class Database(ABC):
     name: str
     """For messages; it holds no password."""
     engine: Engine
+    remedies: tuple[tuple[str, str], ...]
+    """What to do, by some words of the cause."""
     remedy: str
+    """What to do about any other cause."""
 
     def __init__(self) -> None:
         self._opened_in: int | None = None
@@ -61,12 +57,15 @@ class Database(ABC):
         try:
             yield
         except (SQLAlchemyError, OSError) as error:
-            # SQLAlchemy's own message quotes the statement, and with it the record.
-            cause = one_line(str(getattr(error, "orig", None) or error), 200).rstrip(".")
-            remedy = next((_REMEDIES[k] for k in _REMEDIES if k in cause.lower()), self.remedy)
+            cause = one_line(self.cause(error), 200).rstrip(".")
+            remedy = next((do for sign, do in self.remedies if sign in cause.lower()), self.remedy)
             raise LedgerError(
                 f"Cannot {action} the ledger at {self.name}: {cause}. {remedy}"
             ) from error
+
+    def cause(self, error: Exception) -> str:
+        """SQLAlchemy's own message quotes the statement, and with it the record."""
+        return str(getattr(error, "orig", None) or error)
 
     def _open(self) -> None:
         with self._opening, self.explained("open"):
@@ -136,4 +135,11 @@ def connect(location: str | Path) -> Database:
     scheme, _, rest = location.partition("://")
     if scheme.partition("+")[0] == "sqlite" and rest.removeprefix("/") not in ("", ":memory:"):
         return SQLite(Path(rest.removeprefix("/")))
-    raise LedgerError("MOOT_DATABASE_URL is not a URL that Moot knows. Use sqlite:///FILE.")
+    if scheme.partition("+")[0] in ("postgresql", "postgres"):
+        with needs_extra("postgres", "A ledger on PostgreSQL"):
+            from moot.ledger.postgres import PostgreSQL
+        return PostgreSQL(location)
+    raise LedgerError(
+        "MOOT_DATABASE_URL is not a URL that Moot knows. "
+        "Use postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE."
+    )

@@ -19,6 +19,7 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from moot.ledger.database import LOCK_SECONDS, Database
 
+_DAMAGED = "It is damaged: restore a backup, or move it aside to start a new one."
 _index = table("search_index", column("rowid"), column("search_index"))
 _INDEXES = ("search_index", "memory_search_index")
 _RANKED = text(
@@ -31,6 +32,13 @@ _RANKED = text(
 
 class SQLite(Database):
     remedy = "Check that folder and its permissions, or set MOOT_HOME to another."
+    remedies = (
+        ("full", "Free some disk space."),
+        ("no space", "Free some disk space."),
+        ("locked", "Another program is holding it; try again when that has finished."),
+        ("malformed", _DAMAGED),
+        ("not a database", _DAMAGED),
+    )
 
     def __init__(self, path: Path) -> None:
         super().__init__()

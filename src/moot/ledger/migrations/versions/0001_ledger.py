@@ -200,13 +200,17 @@ def _jobs() -> None:
     op.create_table(
         "jobs",
         _seq(),
-        *_texts("id", "kind", "status", "created_at", "requester_id"),
+        *_texts("id", "kind", "status", "created_at", "requester_id", "queue"),
         *_texts("parent", "topic", "memory_id", nullable=True),
     )
     _index("jobs", "id", unique=True)
     _index("jobs", "status", "kind")
     _index("jobs", "requester_id", "created_at")
     _index("jobs", "topic")
+
+    op.create_table("orders", *_texts("job", "input_hash", "content"))
+    _index("orders", "job")
+    _index("orders", "input_hash")
 
     op.create_table(
         "workers",

@@ -1,0 +1,108 @@
+"""The ledger in a PostgreSQL database, which any number of processes may share."""
+
+from typing import Any
+
+import psycopg
+from psycopg.types.string import StrDumperUnknown
+from sqlalchemy import ColumnElement, Connection, create_engine, event
+
+from moot.errors import LedgerError
+from moot.ledger import postgres_search, postgres_url, tables
+from moot.ledger.database import LOCK_SECONDS, Database
+from moot.records.text import clean
+
+_CHAIN_LOCK = int.from_bytes(b"moot:end")
+_POOL = 8
+_SESSION = (
+    f"SET lock_timeout = '{LOCK_SECONDS}s';"
+    # A machine that vanishes in the middle of an append must not keep the chain's lock.
+    "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;"
+    # Compiling takes longer than any of these queries, and floats must come back as they went.
+    "SET jit = off; SET extra_float_digits = 3"
+)
+
+
+class _CleanText(StrDumperUnknown):
+    def dump(self, obj: str) -> Any:
+        return super().dump(clean(obj))
+
+
+class PostgreSQL(Database):
+    remedy = "Check MOOT_DATABASE_URL, and that PostgreSQL is running."
+    remedies = (
+        ("password", "Check the user and password in MOOT_DATABASE_URL."),
+        ('fatal: database "', "Create it with `createdb`, or check its name."),
+        ('fatal: role "', "Check the user in MOOT_DATABASE_URL."),
+        ("permission denied", "Make the user in MOOT_DATABASE_URL the database's owner."),
+        ("no schema has been", "Make the user in MOOT_DATABASE_URL the database's owner."),
+        ("already exists", "Give Moot a database of its own."),
+        ("lock timeout", "Another program is holding it; try again when that has finished."),
+        ("too many", "Raise max_connections, or run fewer processes."),
+        ("connection slots", "Raise max_connections, or run fewer processes."),
+        ("read-only", "Point MOOT_DATABASE_URL at a server that takes writes."),
+        ("no space", "Free some disk space on its server."),
+    )
+
+    def __init__(self, location: str) -> None:
+        super().__init__()
+        url = postgres_url.parse(location)
+        self.name = postgres_url.shown(url)
+        self.engine = create_engine(
+            url,
+            # Whatever the server's default: a writer must see what was committed while it waited.
+            isolation_level="READ COMMITTED",
+            pool_size=_POOL,
+            max_overflow=0,
+            pool_timeout=LOCK_SECONDS,
+            pool_pre_ping=True,
+            pool_use_lifo=True,
+            hide_parameters=True,
+            # A plan that was prepared while a table was small would be kept as it grew.
+            connect_args={"prepare_threshold": None},
+        )
+        event.listen(self.engine, "connect", _set_up)
+        event.listen(self.engine, "after_execute", postgres_search.follow)
+
+    def cause(self, error: Exception) -> str:
+        """Without the hints and details, which may quote a row, and the address, which is known."""
+        first = super().cause(error).strip().partition("\n")[0]
+        return first.rpartition("failed: ")[2] if first.startswith("connection") else first
+
+    def configure(self, connection: Connection) -> None:
+        encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            raise LedgerError(
+                f"The database at {self.name} is in {encoding}, which cannot hold every text. "
+                "Create one with `createdb --encoding UTF8 --template template0`."
+            )
+
+    def begin_reading(self, connection: Connection) -> None:
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+
+    def begin_writing(self, connection: Connection) -> None:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_CHAIN_LOCK})")
+
+    def matching(self, seq: ColumnElement[int], terms: list[str]) -> ColumnElement[bool]:
+        return postgres_search.matching(seq, terms)
+
+    def rank_memories(
+        self, connection: Connection, words: list[str], unwanted: list[str], limit: int
+    ) -> dict[int, float]:
+        return postgres_search.rank_memories(connection, words, unwanted, limit)
+
+    def index_is_sound(self) -> bool:
+        with self.reading() as connection:
+            return postgres_search.is_sound(connection)
+
+    def purge(self) -> None:
+        """Rewriting the tables would stop every other process, so that is left to their owner."""
+        names = ", ".join([*tables.metadata.tables, "search_index", "memory_search_index"])
+        with self.explained("compact"), self.engine.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            connection.exec_driver_sql(f"VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) {names}")
+
+
+def _set_up(connection: psycopg.Connection[Any], _: object) -> None:
+    connection.adapters.register_dumper(str, _CleanText)
+    connection.execute(_SESSION)
+    connection.commit()

@@ -1,0 +1,146 @@
+"""Full-text search on PostgreSQL that finds and ranks exactly as SQLite's does.
+
+PostgreSQL's own drops common words, stems and splits differently, has no BM25, and loses the
+order of words in a long text. So SQLite's tokenizer reads the text here too, and each table of
+words has a twin that holds a number for each word, in order, under a GIN index.
+"""
+
+import hashlib
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Insert,
+    Table,
+    TableClause,
+    Text,
+    any_,
+    cast,
+    column,
+    false,
+    func,
+    insert,
+    literal,
+    select,
+    table,
+    text,
+)
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from moot.ledger.tables import memory_search, search
+from moot.records.text import clean
+
+_PAGE = 100
+_NUMBERS = ARRAY(BigInteger)
+_INDEXES: dict[Table, TableClause] = {
+    words: table(f"{words.name}_index", column("seq"), column("length"), column("terms"))
+    for words in (search, memory_search)
+}
+# BM25 with the constants of FTS5, which also gives a word that most texts hold almost no weight.
+_RANKED = text("""
+    WITH whole AS (
+        SELECT count(*)::float8 AS texts, avg(length)::float8 AS length FROM memory_search_index
+    ), hit AS (
+        SELECT i.seq, i.length, cardinality(array_positions(i.terms, asked.term))::float8 AS times,
+            count(*) OVER (PARTITION BY asked.place)::float8 AS holders
+        FROM unnest(CAST(:terms AS bigint[])) WITH ORDINALITY AS asked (term, place)
+        JOIN memory_search_index AS i ON i.terms @> ARRAY[asked.term]
+    )
+    SELECT seq, sum(
+        greatest(ln((texts - holders + 0.5) / (holders + 0.5)), 1e-6)
+        * times * 2.2 / (times + 1.2 * (0.25 + 0.75 * hit.length / whole.length))
+    ) AS score
+    FROM hit, whole
+    WHERE NOT EXISTS (
+        SELECT FROM memories AS m WHERE m.seq = hit.seq AND m.kind = ANY(CAST(:unwanted AS text[]))
+    )
+    GROUP BY seq ORDER BY score DESC, seq LIMIT :limit
+""")
+
+
+def follow(
+    connection: Connection,
+    statement: object,
+    many: Sequence[Mapping[str, Any]],
+    one: Mapping[str, Any],
+    *_: object,
+) -> None:
+    """Runs after each statement, as SQLite's trigger does. A foreign key sees to deletions."""
+    if isinstance(statement, Insert) and (index := _INDEXES.get(statement.table)) is not None:
+        rows = many or [one]
+        added = [
+            {"seq": row["seq"], "length": len(terms), "terms": _array(terms)}
+            for row, terms in zip(rows, _terms([row["words"] for row in rows]), strict=True)
+        ]
+        connection.execute(insert(index), added)
+
+
+def matching(seq: ColumnElement[int], phrases: list[str]) -> ColumnElement[bool]:
+    index = _INDEXES[search].c
+    wanted = [terms for terms in _terms(phrases) if terms]
+    if not wanted:
+        return false()
+    every = _array([term for terms in wanted for term in terms])
+    found = select(index.seq).where(index.terms.bool_op("@>")(cast(literal(every), _NUMBERS)))
+    in_order = func.translate(cast(index.terms, Text), "{}", ",,")
+    for terms in wanted:
+        if len(terms) > 1:
+            found = found.where(func.strpos(in_order, f",{_array(terms)[1:-1]},") > 0)
+    # As an array it is found first, by the index. The planner would rather read every record.
+    return seq == any_(func.array(found.scalar_subquery()))
+
+
+def rank_memories(
+    connection: Connection, words: list[str], unwanted: list[str], limit: int
+) -> dict[int, float]:
+    (terms,) = _terms([" ".join(words)])
+    given = {"terms": _array(terms), "unwanted": unwanted, "limit": limit}
+    return {row[0]: row[1] for row in connection.execute(_RANKED, given)}
+
+
+def is_sound(connection: Connection) -> bool:
+    for words, index in _INDEXES.items():
+        query = (
+            select(words.c.seq, words.c.words, index.c.length, cast(index.c.terms, Text))
+            .outerjoin(index, index.c.seq == words.c.seq)
+            .order_by(words.c.seq)
+            .limit(_PAGE)
+        )
+        last = 0
+        while rows := connection.execute(query.where(words.c.seq > last)).all():
+            expected = [(len(terms), _array(terms)) for terms in _terms([row[1] for row in rows])]
+            if expected != [(row[2], row[3]) for row in rows]:
+                return False
+            last = rows[-1][0]
+    return True
+
+
+def _terms(texts: Sequence[str]) -> list[list[str]]:
+    found: list[list[str]] = [[] for _ in texts]
+    with closing(sqlite3.connect(":memory:")) as scratch:
+        scratch.executescript(
+            "PRAGMA temp_store = MEMORY;"
+            "CREATE VIRTUAL TABLE texts USING fts5(words, content='', "
+            "tokenize='porter unicode61 remove_diacritics 2');"
+            "CREATE VIRTUAL TABLE terms USING fts5vocab(texts, instance)"
+        )
+        added = enumerate(map(clean, texts))
+        scratch.executemany("INSERT INTO texts (rowid, words) VALUES (?, ?)", added)
+        in_order = "SELECT doc, CAST(term AS BLOB) FROM terms ORDER BY doc, offset"
+        for at, term in scratch.execute(in_order):
+            found[at].append(_number(term))
+    return found
+
+
+def _number(term: bytes) -> str:
+    """A GIN index refuses a long key, and keeps a key after the last text that had it is gone."""
+    return str(int.from_bytes(hashlib.blake2b(term, digest_size=8).digest(), signed=True))
+
+
+def _array(terms: Sequence[str]) -> str:
+    return "{" + ",".join(terms) + "}"

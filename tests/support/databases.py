@@ -1,0 +1,41 @@
+"""Looking into a ledger, and tampering with it, behind Moot's back."""
+
+import os
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from support import postgres
+
+
+@dataclass(frozen=True)
+class Store:
+    url: str
+
+    @classmethod
+    def current(cls):
+        """The one that Moot would use now."""
+        file = Path(os.environ["MOOT_HOME"], "deliberations.db")
+        return cls(os.environ.get("MOOT_DATABASE_URL") or f"sqlite:///{file}")
+
+    @property
+    def path(self):
+        """None on PostgreSQL."""
+        return Path(self.url.removeprefix("sqlite:///")) if self.url.startswith("sqlite") else None
+
+    def sql(self, statement, *values):
+        """Commit one statement, with `?` for each value, and give its rows."""
+        if not self.path:
+            return postgres.sql(self.url, statement.replace("?", "%s"), *values)
+        with closing(sqlite3.connect(self.path, timeout=60)) as connection, connection:
+            return connection.execute(statement, values).fetchall()
+
+    def everything(self):
+        """The bytes of SQLite's files, or of PostgreSQL's rows and of its samples of them."""
+        if self.path:
+            return b"".join(file.read_bytes() for file in self.path.parent.glob("*.db*"))
+        tables = self.sql("SELECT relid::regclass::text FROM pg_stat_user_tables")
+        rows = [f"SELECT t::text FROM {name} AS t" for (name,) in tables]
+        rows.append("SELECT t::text FROM pg_stats AS t WHERE schemaname IN ('public', 'dbos')")
+        return "\n".join(row for (row,) in self.sql(" UNION ALL ".join(rows))).encode()
