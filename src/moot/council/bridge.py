@@ -6,11 +6,16 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 
 from moot import runtime
 from moot.errors import Interrupted, UsageError
 from moot.models.panel import Caller
+
+if TYPE_CHECKING:
+    from moot.council.chamber import Chamber
+    from moot.council.request import Request
+    from moot.protocols.protocol import Protocol
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -25,6 +30,8 @@ class Work(Generic[T]):
 
     start: Callable[[], Coroutine[Any, Any, T]]
     caller: Caller
+    matter: "tuple[Chamber, Protocol[Any], Request] | None" = None
+    """What it would deliberate on, for `queue` to hand to a worker instead."""
 
     def wait(self) -> T:
         if runtime.is_current():

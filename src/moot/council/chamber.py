@@ -72,9 +72,11 @@ class Chamber:
         panel = self.panel(brief.case, request, caller)
         result = await self.deliberate(protocol, brief, request, panel)
         wanted = follow_up if request.follow_up else None
-        return await self.record(protocol, result, panel, request.claim, wanted)
+        return await self.record(protocol, result, panel, request.claim, wanted, request.then)
 
     async def brief(self, protocol: Protocol[R], request: Request) -> Brief:
+        if request.brief:
+            return request.brief
         read = partial(self._brief, protocol, request)
         attached = request.files or request.attachments or request.sources
         if attached or len(str(request.question)) > _READ_ON_THE_LOOP:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -18,6 +19,7 @@ from moot.council.learner import Learner
 from moot.council.recounter import Recounter
 from moot.council.request import Common, Questioning, Request
 from moot.council.researcher import Researcher
+from moot.errors import SettingsError
 from moot.inputs.case import Paths, as_paths
 from moot.inputs.settings_file import load_settings
 from moot.jobs import courier
@@ -93,7 +95,8 @@ class Council(Batcher, Recounter, Researcher, Learner, Clerk):
         if not gate:
             return self._work(vote, request)
         caller = Caller(request.on_progress)
-        return Work(partial(hold_gate, self._gate_chamber, vote, request, caller), caller)
+        matter = (self._gate_chamber, vote, request)
+        return Work(partial(hold_gate, *matter, caller), caller, matter)
 
     vote, avote = twins(_vote)
 
@@ -215,11 +218,17 @@ class Council(Batcher, Recounter, Researcher, Learner, Clerk):
 
     def _work(self, protocol: Protocol[R], request: Request) -> Work[R]:
         caller = Caller(request.on_progress)
-        return Work(partial(self._chamber.hold, protocol, request, caller), caller)
+        hold = partial(self._chamber.hold, protocol, request, caller)
+        return Work(hold, caller, (self._chamber, protocol, request))
 
     @cached_property
     def _gate_chamber(self) -> Chamber:
         return self._chamber if self._file == self._trusted_file else self._seat(self._trusted_file)
+
+    def _chambers(self) -> list[Chamber]:
+        with suppress(SettingsError):  # Settings that only a gate reads must not stop a worker.
+            return [self._gate_chamber, self._chamber]
+        return [self._chamber]
 
     def _seat(self, file: Path | None) -> Chamber:
         settings = load_settings(file)

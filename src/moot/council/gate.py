@@ -20,16 +20,21 @@ from moot.records.case import Progress
 from moot.records.vote import Ballot, VoteResult
 
 
-async def hold_gate(chamber: Chamber, vote: Vote, request: Request, caller: Caller) -> VoteResult:
+async def gate_brief(chamber: Chamber, vote: Vote, request: Request) -> Brief:
     if chamber.seating.fallback:
         raise SettingsError(
             "A gate needs a named model: it reads no ./moot.toml and never falls back on the "
             "embedded one. Give --config FILE or --model, or set MOOT_CONFIG."
         )
-    follow_up = FollowUp(chamber.context, request)
     brief = await chamber.brief(vote, request)
     if request.files and not brief.case.attachments:
         raise InputError("Every file was withheld as secret, so the gate has nothing to judge.")
+    return brief
+
+
+async def hold_gate(chamber: Chamber, vote: Vote, request: Request, caller: Caller) -> VoteResult:
+    follow_up = FollowUp(chamber.context, request)
+    brief = await gate_brief(chamber, vote, request)
     caller.on_progress = _sealed(caller.on_progress)
     panel = chamber.panel(brief.case, request, caller)
     unrecorded: list[VoteResult] = []
@@ -56,7 +61,8 @@ async def hold_gate(chamber: Chamber, vote: Vote, request: Request, caller: Call
         result = await chamber.deliberate(vote, brief, request, panel)
         claim = f"gate:{brief.input_hash}:{vote.supersedes or ''}"
         told = any((each.status, each.alert) == (result.status, result.alert) for each in earlier)
-        record = await chamber.record(vote, result, panel, claim, None if told else follow_up)
+        wanted = None if told else follow_up
+        record = await chamber.record(vote, result, panel, claim, wanted, request.then)
         if record.id == result.id:
             return record
         # An identical request committed first. Its ballots stand, and ours fill any gaps.

@@ -9,6 +9,7 @@ from typing import Self, TypedDict
 from moot.errors import InputError
 from moot.inputs.case import Attachments, Paths
 from moot.inputs.document import Source
+from moot.protocols.protocol import Brief
 from moot.records.case import Progress
 from moot.research.triggers import strip_opt_out
 
@@ -64,6 +65,10 @@ class Request:
     callback_target: str | None = None
     persona: str | None = None
     opted_out: bool = False
+    brief: Brief | None = None
+    """For a request that was read and screened when it was queued."""
+    then: Sequence[Callable[..., object]] = ()
+    """See `Entry.then`."""
 
     def __post_init__(self) -> None:
         if self.max_tokens is not None and self.max_tokens < 1:

@@ -113,6 +113,10 @@ class Researcher:
         with self._chamber.ledger.database.reading() as connection:
             return stats(connection)
 
+    def _chambers(self) -> list[Chamber]:
+        """Each council that these settings seat."""
+        return [self._chamber]
+
     def _refusal(self, request: Request) -> str | None:
         from moot.research.guards import refusal
 
@@ -139,13 +143,14 @@ class Researcher:
         return job
 
     def _worker(self, on_progress: OnProgress, drain: bool, only: str | None = None) -> "Worker":
+        from moot.council import queued
         from moot.jobs import notifications, research
         from moot.jobs.worker import Worker
 
         chamber = self._chamber
         close_at_exit(chamber.close)
         context = replace(chamber.context, tell=_teller(on_progress))
-        kinds = [notifications.KIND]
+        kinds = [notifications.KIND, *map(queued.kind_for, self._chambers())]
         if chamber.settings.research.backend:
             kinds.append(research.KIND)
         else:

@@ -33,14 +33,14 @@ class Context:
             with self.database.reading() as connection:
                 return query(connection)
 
-        return await in_daemon_thread(run)
+        return await in_daemon_thread(lambda: self.database.patiently(run))
 
     async def write(self, change: Callable[[Connection], T]) -> T:
         def run() -> T:
             with self.database.writing() as connection:
                 return change(connection)
 
-        return await in_daemon_thread(run)
+        return await in_daemon_thread(lambda: self.database.patiently(run))
 
 
 Step = Callable[[Context, Job], Coroutine[Any, Any, None]]
@@ -49,6 +49,7 @@ Step = Callable[[Context, Job], Coroutine[Any, Any, None]]
 @dataclass(frozen=True)
 class Kind:
     name: str
+    """That of its jobs' `queue`."""
     steps: Sequence[Step]
     """They run on Moot's loop, and the last calls `store.complete`. One that is cut off runs again.
     Whatever a later step needs goes on the job, through `store.change`."""
@@ -56,6 +57,8 @@ class Kind:
     """For each worker."""
     most_attempts: int = 1
     worth_retrying: Callable[[Exception], bool] = lambda error: True
+    grace_seconds: int = 3
+    """How long a step may go on once its worker is told to stop."""
 
     async def take(self, step: Step, context: Context, job: Job) -> None:
         """Take one step. If it fails, the reason goes on the job and the attempt is over."""

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 from sqlalchemy import ColumnElement, Connection, select
 
-from moot.ledger import chain, memories, subjects
+from moot.ledger import chain, memories, orders, subjects
 from moot.ledger.chain import Event
 from moot.ledger.jobs import JOB, JOB_STATE
 from moot.ledger.tables import jobs
@@ -52,6 +52,8 @@ def change(connection: Connection, job: Job, **fields: Any) -> bool:
     if not current(connection, job):
         return False
     subjects.append(connection, [Event(JOB_STATE, job.id, to_jsonable_python(fields))])
+    if fields.get("finished_at"):
+        orders.clear(connection, [job.id])
     return True
 
 

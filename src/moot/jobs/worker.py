@@ -153,7 +153,7 @@ class Worker:
         return list(waiting.values())
 
     def _takes(self, job: Job) -> bool:
-        return job.kind in self._kinds and self._only in (None, job.id, job.payload.get("job"))
+        return job.queue in self._kinds and self._only in (None, job.id, job.payload.get("job"))
 
     def _is_due(self, job: Job) -> bool:
         """A worker tries a failed job at first sight, as its cause may just have been mended."""

@@ -7,6 +7,7 @@ from sqlalchemy import Table
 
 from moot.ledger.chain import Row, timestamp
 from moot.ledger.tables import jobs
+from moot.records.jobs import queue_name
 
 JOB, JOB_STATE = "job", "job_state"
 
@@ -14,4 +15,6 @@ JOB, JOB_STATE = "job", "job_state"
 def project(job_id: str, fields: Row) -> Iterator[tuple[Table, Row]]:
     copied = ("kind", "status", "requester_id", "parent", "topic", "memory_id")
     created = timestamp(datetime.fromisoformat(fields["created_at"]))
-    yield jobs, {name: fields.get(name) for name in copied} | {"id": job_id, "created_at": created}
+    queue = queue_name(fields["kind"], fields.get("payload", {}).get("council"))
+    row = {"id": job_id, "created_at": created, "queue": queue}
+    yield jobs, {name: fields.get(name) for name in copied} | row

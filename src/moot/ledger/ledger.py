@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlalchemy import ColumnElement, Connection, select, update
 
 from moot.errors import NotFoundError
-from moot.ledger import batches, chain, memories, projections, stored, subjects
+from moot.ledger import batches, chain, memories, orders, projections, stored, subjects
 from moot.ledger.chain import DELIBERATION, TOMBSTONE, Event
 from moot.ledger.database import connect
 from moot.ledger.stored import Stored
@@ -44,6 +44,10 @@ class Ledger:
     def append(self, entries: Sequence[Entry]) -> list[Record]:
         """Commit the entries together, and return the record that stands for each."""
         prepared = [(entry, _event(entry)) for entry in entries]
+        return self.database.patiently(lambda: self._append(prepared))
+
+    def _append(self, prepared: list[tuple[Entry, Event]]) -> list[Record]:
+        entries = [entry for entry, _ in prepared]
         with self.database.writing() as connection:
             holders = _holders(connection, [entry.claim for entry in entries if entry.claim])
             records: dict[str, Record] = {}
@@ -114,6 +118,7 @@ class Ledger:
             ids += [subject.id for subject in subjects.load(connection, [record_id])]
             ids += subjects.descendants(connection, ids)
             projections.remove(connection, doomed)
+            orders.clear(connection, ids, [item.fields["input_hash"] for item in doomed])
             chain.erase(connection, ids)
             subjects.derive(connection, ids)
             chain.append(connection, [Event(TOMBSTONE, each, {"actor": actor}) for each in ids])

@@ -163,6 +163,7 @@ jobs = Table(
     Column("parent", Text),
     Column("topic", Text),
     Column("memory_id", Text),
+    Column("queue", Text),
 )
 
 # Heartbeats, which are neither verified nor exported.
@@ -209,6 +210,15 @@ request_keys = Table(
     Column("fingerprint", Text),
     Column("created_at", Text),
     Column("record_id", Text),
+)
+
+# What waiting jobs are to deliberate on. It is neither verified nor exported.
+orders = Table(
+    "orders",
+    metadata,
+    Column("job", Text),
+    Column("input_hash", Text),
+    Column("content", Text),
 )
 
 DERIVED = (deliberations, ballots, flags, fire_circles, patterns, dissents, search)

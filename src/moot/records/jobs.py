@@ -11,6 +11,7 @@ from moot.records.base import Data, now
 JobStatus = Literal["pending", "running", "completed", "failed"]
 
 RESEARCH, NOTIFICATION = "research", "notification"
+DELIBERATION, BATCH = "deliberation", "batch"
 UNFINISHED: tuple[JobStatus, ...] = ("pending", "running")
 
 SKIPPED = {
@@ -27,8 +28,13 @@ SKIPPED = {
 }
 
 
+def queue_name(kind: str, council: str | None) -> str:
+    """Work for a council waits apart, for the workers that seat that council."""
+    return f"{kind}-{council}" if council else kind
+
+
 class Job(Data):
-    """A piece of research, or a message on its way to a channel."""
+    """A piece of research, a message for a channel, a deliberation, or some rows of a batch."""
 
     id: str = Field(default_factory=lambda: token_hex(8))
     kind: str = RESEARCH
@@ -55,12 +61,18 @@ class Job(Data):
     """Read from memory, which holds the only copy."""
     sources: list[str] = []
     memory_id: str | None = None
+    record_id: str | None = None
+    """What a deliberation came to."""
     error: str | None = None
     attempts: int = 0
     """How many have failed so far."""
     retry_at: datetime | None = None
     payload: dict[str, Any] = {}
     """Whatever else its kind needs."""
+
+    @property
+    def queue(self) -> str:
+        return queue_name(self.kind, self.payload.get("council"))
 
 
 class ResearchResult(Data):

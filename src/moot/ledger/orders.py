@@ -1,0 +1,31 @@
+"""What a waiting job is to deliberate on. It lies outside the chain, and goes when the job ends."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete, insert, select
+
+from moot.ledger import chain
+from moot.ledger.tables import orders
+
+
+def add(connection: Connection, job_id: str, contents: Sequence[tuple[str, str]]) -> None:
+    """Each is an `input_hash` and its order."""
+    rows = [{"job": job_id, "input_hash": name, "content": text} for name, text in contents]
+    connection.execute(insert(orders), rows)
+
+
+def of(connection: Connection, job_id: str) -> Sequence[str]:
+    return connection.scalars(select(orders.c.content).where(orders.c.job == job_id)).all()
+
+
+def jobs_for(connection: Connection, hashes: Sequence[str]) -> set[str]:
+    """The ids of the jobs that have yet to deliberate on any of these."""
+    query = select(orders.c.job).distinct()
+    pages = (query.where(orders.c.input_hash.in_(page)) for page in chain.paged(hashes))
+    return {job_id for page in pages for job_id in connection.scalars(page)}
+
+
+def clear(connection: Connection, job_ids: Sequence[str], hashes: Sequence[str] = ()) -> None:
+    for column, values in ((orders.c.job, job_ids), (orders.c.input_hash, hashes)):
+        for page in chain.paged(values):
+            connection.execute(delete(orders).where(column.in_(page)))
