@@ -1,5 +1,6 @@
 """Files, folders and standard input into documents."""
 
+import io
 import os
 import re
 import sys
@@ -59,6 +60,19 @@ def read_paths(
     return reader.reading
 
 
+def read_uploads(uploads: Sequence[tuple[str, bytes]], *, max_bytes: int) -> Reading:
+    """Read files that came as a name and bytes. No name is ever opened as a path."""
+    with ExitStack() as resources:
+        reader = _Reader(max_bytes, resources)
+        for name, data in uploads:
+            try:
+                reader.add_upload(printable(name), data)
+            except TooLargeError:
+                problem = f"With {printable(name)}, the text is over {max_bytes:,} bytes."
+                raise InputError(f"{problem} Give less.") from None
+    return reader.reading
+
+
 class _Reader:
     def __init__(self, max_bytes: int, resources: ExitStack) -> None:
         self.reading = Reading()
@@ -86,6 +100,9 @@ class _Reader:
             raise InputError(
                 f"Cannot read {culprit}: {error.strerror}. Check the path and its permissions."
             ) from error
+
+    def add_upload(self, name: str, data: bytes) -> None:
+        self._add_stream(io.BytesIO(data), name, Path(name).suffix, piped=False)
 
     def _add_stdin(self) -> None:
         if sys.stdin is None:

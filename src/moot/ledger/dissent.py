@@ -20,7 +20,7 @@ _MOST_DAYS = 100_000
 
 # A gate vote that was asked again carries its ballots into the next record. They count once.
 _later = deliberations.alias("later")
-_SUPERSEDED = (
+SUPERSEDED = (
     select(deliberations.c.seq)
     .where(deliberations.c.id.in_(select(_later.c.supersedes).where(_later.c.supersedes > "")))
     .correlate(None)
@@ -45,7 +45,7 @@ def _divisive(connection: Connection, since: str) -> list[DivisiveVote]:
     query = (
         select(record.id)
         .where(record.dissent_score > HIGH_DISSENT, record.created_at >= since)
-        .where(record.seq.not_in(_SUPERSEDED))
+        .where(record.seq.not_in(SUPERSEDED))
         .order_by(record.dissent_score.desc(), record.seq.desc())
         .limit(TOP)
     )
@@ -58,7 +58,7 @@ def _patterns(connection: Connection, since: str) -> list[SpecialistPattern]:
     query = (
         select(ballot.position, ballot.specialist, func.count())
         .where(ballot.position.in_(POSITIONS), ballot.created_at >= since)
-        .where(ballot.seq.not_in(_SUPERSEDED))
+        .where(ballot.seq.not_in(SUPERSEDED))
         .group_by(ballot.position, ballot.specialist)
     )
     counts: dict[str, Counter[str]] = defaultdict(Counter)
@@ -78,7 +78,7 @@ def _patterns(connection: Connection, since: str) -> list[SpecialistPattern]:
 def _concerns(connection: Connection, since: str) -> list[CommonConcern]:
     query = (
         select(flags.c.specialist, flags.c.flag, func.count())
-        .where(flags.c.created_at >= since, flags.c.seq.not_in(_SUPERSEDED))
+        .where(flags.c.created_at >= since, flags.c.seq.not_in(SUPERSEDED))
         .group_by(flags.c.specialist, flags.c.flag)
         .order_by(func.count().desc(), flags.c.specialist, flags.c.flag)
         .limit(TOP)

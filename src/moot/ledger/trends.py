@@ -1,0 +1,95 @@
+"""What the charts and the review queue ask of the ledger. No query loads every record."""
+
+from collections import Counter, defaultdict
+from datetime import date, timedelta
+from itertools import product
+
+from sqlalchemy import Connection, case, func, literal_column, select
+
+from moot.counting.answers import answer_key
+from moot.errors import InputError
+from moot.ledger import stored
+from moot.ledger.database import Database
+from moot.ledger.dissent import HIGH_DISSENT, SUPERSEDED
+from moot.ledger.tables import deliberations
+from moot.records.base import now
+from moot.records.trends import Agreement, Span, Trends
+
+_MOST_DAYS = 3660
+_MOST_DAILY = 92
+"""A longer period is counted by the week."""
+_MOST_COMPARED = 500
+_MOST_SEATS = 12
+
+_record = deliberations.c
+
+
+def trends(database: Database, days: int) -> Trends:
+    if not 1 <= days <= _MOST_DAYS:
+        raise InputError(f"days must be from 1 to {_MOST_DAYS}.")
+    last = now().date()
+    first = last - timedelta(days=days - 1)
+    span_days = 1 if days <= _MOST_DAILY else 7
+    with database.reading() as connection:
+        spans = _spans(connection, first, span_days)
+        return Trends(first, last, span_days, spans, _agreement(connection, first))
+
+
+def newest_truths(database: Database, most: int) -> list[tuple[int, str]]:
+    """The newest labels, each with its record's `seq`. While these stay, so does a fit."""
+    query = select(_record.seq, _record.truth).where(_record.truth > "")
+    with database.reading() as connection:
+        rows = connection.execute(query.order_by(_record.seq.desc()).limit(most))
+        return [(seq, truth) for seq, truth in rows]
+
+
+def _spans(connection: Connection, first: date, span_days: int) -> list[Span]:
+    # With bound numbers, PostgreSQL would not see that the two uses of `day` are the same.
+    day = func.substr(_record.created_at, literal_column("1"), literal_column("10"))
+    split = case((_record.dissent_score > HIGH_DISSENT, 1), else_=0)
+    query = (
+        select(day, func.count(), func.sum(_record.dissent_score), func.sum(split))
+        .where(_record.created_at >= first.isoformat(), _record.dissent_score.is_not(None))
+        .where(_record.status != "failed", _record.seq.not_in(SUPERSEDED))
+        .group_by(day)
+    )
+    found: dict[date, list[tuple[int, float, int]]] = defaultdict(list)
+    for text, records, total, splits in connection.execute(query):
+        held = date.fromisoformat(text)
+        found[held - timedelta((held - first).days % span_days)].append((records, total, splits))
+    spans = []
+    for start, rows in sorted(found.items()):
+        records, total, splits = map(sum, zip(*rows, strict=True))
+        spans.append(Span(start, records, total / records, splits))
+    return spans
+
+
+def _agreement(connection: Connection, first: date) -> Agreement:
+    """From the records themselves, since `ballots` keeps neither options nor answers."""
+    query = (
+        select(_record.id)
+        .where(_record.created_at >= first.isoformat(), _record.kind.in_(["vote", "ask"]))
+        .where(_record.seq.not_in(SUPERSEDED))
+        .order_by(_record.created_at.desc())
+        .limit(_MOST_COMPARED)
+    )
+    loaded = stored.load(connection, connection.scalars(query).all())
+    polls = [said for item in loaded if len(said := _blind_positions(item.fields)) > 1]
+    met: Counter[tuple[str, str]] = Counter()
+    agreed: Counter[tuple[str, str]] = Counter()
+    sat = Counter(name for said in polls for name in said)
+    seats = [name for name, _ in sat.most_common(_MOST_SEATS)]
+    for said in polls:
+        for one, other in product([name for name in seats if name in said], repeat=2):
+            met[one, other] += 1
+            agreed[one, other] += said[one] == said[other]
+    shares = [[agreed[a, b] / met[a, b] if met[a, b] else None for b in seats] for a in seats]
+    return Agreement(len(polls), seats, shares)
+
+
+def _blind_positions(record: stored.Fields) -> dict[str, str]:
+    if record["kind"] == "ask" and not record["short"]:
+        return {}  # Long answers never match.
+    blind = (record["rounds"] or [record])[0]["individual_votes"]
+    key = answer_key if record["kind"] == "ask" else str
+    return {ballot["specialist"]: key(ballot["position"]) for ballot in blind}
