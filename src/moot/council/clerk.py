@@ -13,7 +13,7 @@ from moot.errors import InputError
 from moot.ledger.chain import REVIEW, Event
 from moot.ledger.stored import OUTCOME
 from moot.protocols.prompts import memory_part
-from moot.records.base import Record, Review
+from moot.records.base import REVIEWABLE, Record, Review
 from moot.records.reports import AttackScore, DissentReport, Transfer, Verification
 from moot.records.transcript import Transcript
 
@@ -67,7 +67,7 @@ class Clerk:
         label = self._chamber.label
 
         def event(record: Record) -> Event:
-            if record.status not in ("needs_review", "rejected"):
+            if record.status not in REVIEWABLE:
                 raise InputError(
                     f"Record {record.id} is {record.status}. "
                     "Only one that is needs_review or rejected can be reviewed."

@@ -40,6 +40,13 @@ def read_truth(record: Record, given: str) -> str:
     raise InputError(f"The truth of this {record.kind} must be {' or '.join(words)}.")
 
 
+def truths_for(record: Record) -> list[str]:
+    """What the truth of this record can be. Empty if it can be anything."""
+    if record.choices is not None:
+        return record.choices
+    return list(_OF_A_CIRCLE if isinstance(record, CircleResult) else _OF_A_PROPOSAL)
+
+
 def side_of(f: float) -> str:
     return MANIPULATIVE if f >= HALF else SOUND
 

@@ -203,6 +203,14 @@ sign_in_links = Table(
     Column("expires_at", Text),
 )
 
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("token_hash", Text),
+    Column("expires_at", Text),
+)
+
 request_keys = Table(
     "request_keys",
     metadata,

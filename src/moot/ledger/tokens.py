@@ -40,7 +40,7 @@ class Tokens:
 
     def holder(self, token: str) -> Actor | None:
         with self._database.reading() as connection:
-            found = connection.execute(_HOLDER, {"hash": _hashed(token)}).first()
+            found = connection.execute(_HOLDER, {"hash": hashed(token)}).first()
         return Actor(name=found.name, role=found.role) if found else None
 
     def all(self) -> list[Token]:
@@ -63,7 +63,7 @@ class Tokens:
             if connection.scalar(select(sign_in_links.c.hash).limit(1)) and _live_names(connection):
                 return None
             code, ends = token_urlsafe(32), now() + timedelta(minutes=LINK_MINUTES)
-            link = {"hash": _hashed(code), "expires_at": timestamp(ends)}
+            link = {"hash": hashed(code), "expires_at": timestamp(ends)}
             connection.execute(insert(sign_in_links), link)
             return code
 
@@ -71,7 +71,7 @@ class Tokens:
         """A new admin token for a link that is unused and has not expired. It ends all links."""
         moment = timestamp(now())
         unexpired = sign_in_links.c.expires_at > moment
-        wanted = select(sign_in_links).where(sign_in_links.c.hash == _hashed(code), unexpired)
+        wanted = select(sign_in_links).where(sign_in_links.c.hash == hashed(code), unexpired)
         with self._database.writing() as connection:
             if not connection.execute(wanted).first():
                 return None
@@ -81,7 +81,7 @@ class Tokens:
             return _issue(connection, next(n for n in names if n not in taken), "admin")
 
 
-def _hashed(secret: str) -> str:
+def hashed(secret: str) -> str:
     """A secret has 256 random bits, so a slow or salted hash would add nothing."""
     return sha256(secret.encode(errors="replace")).hexdigest()
 
@@ -92,6 +92,6 @@ def _live_names(connection: Connection) -> dict[str, str]:
 
 def _issue(connection: Connection, name: str, role: Role) -> str:
     token = f"moot_{token_urlsafe(32)}"
-    row = {"hash": _hashed(token), "name": name, "role": role, "created_at": timestamp(now())}
+    row = {"hash": hashed(token), "name": name, "role": role, "created_at": timestamp(now())}
     connection.execute(insert(tokens), row)
     return token

@@ -31,6 +31,7 @@ FailureKind = Literal[
 ]
 
 STANDING: tuple[Status, ...] = ("approved", "decided")
+REVIEWABLE: tuple[Status, ...] = ("needs_review", "rejected")
 
 STATUS_AFTER: dict[str, Status] = {
     "approve": "approved",

@@ -62,6 +62,7 @@ def _keep_out_of_statistics() -> None:
         "memories": "content metadata",
         "embeddings": "vector",
         "drafts": "call",
+        "orders": "content",
         "search": "words",
         "search_index": "terms",
         "memory_search": "words",
@@ -205,7 +206,8 @@ def _jobs() -> None:
     )
     _index("jobs", "id", unique=True)
     _index("jobs", "status", "kind")
-    _index("jobs", "requester_id", "created_at")
+    # A name can be longer than a key of PostgreSQL's usual index.
+    op.create_index("jobs_by_requester_id", "jobs", ["requester_id"], postgresql_using="hash")
     _index("jobs", "topic")
 
     op.create_table("orders", *_texts("job", "input_hash", "content"))
@@ -229,6 +231,9 @@ def _access() -> None:
         *_texts("revoked_at", nullable=True),
     )
     op.create_table("sign_in_links", *_texts("hash", primary_key=True), *_texts("expires_at"))
+    op.create_table(
+        "sessions", *_texts("hash", primary_key=True), *_texts("token_hash", "expires_at")
+    )
     op.create_table(
         "request_keys",
         *_texts("hash", primary_key=True),
