@@ -1,8 +1,6 @@
 """Workers on DBOS, in this process."""
 
-import sqlite3
 import threading
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -15,24 +13,22 @@ from moot.jobs import research
 
 pytest_plugins = ["support.jobs"]
 
-pytestmark = pytest.mark.usefixtures("unfiltered")
+pytestmark = pytest.mark.usefixtures("database", "unfiltered")
 
 
 @pytest.fixture
 def held(backend, monkeypatch):
     """The backend answers only once this is set."""
-    monkeypatch.setattr("moot.jobs.worker._GRACE_SECONDS", 0)
+    monkeypatch.setattr(research, "KIND", replace(research.KIND, grace_seconds=0))
     release = threading.Event()
     backend.script = lambda request: release.wait() and backend.answer(request)
     yield release
     release.set()
 
 
-def stored(tmp_path):
-    return b"".join(path.read_bytes() for path in (tmp_path / "moot-home").glob("deliberations*"))
-
-
-def test_a_dead_channel_loses_nothing(council, wired, server, hook, tmp_path, monkeypatch):
+def test_a_dead_channel_loses_nothing(
+    database, council, wired, server, hook, tmp_path, monkeypatch
+):
     server.script, hook.status = votes("aaaaarr"), 503
     seated = council(wired)
     seated.vote(QUESTION)
@@ -47,7 +43,7 @@ def test_a_dead_channel_loses_nothing(council, wired, server, hook, tmp_path, mo
     assert titles == [f"Dissent alert: {QUESTION}", f"Research: {QUESTION}"]
 
     seated.export(tmp_path / "archive")
-    monkeypatch.setenv("MOOT_HOME", str(tmp_path / "restored"))
+    database.another().use(monkeypatch)
     restored = council(wired)
     restored.import_archive(tmp_path / "archive")
     drain(restored)
@@ -57,7 +53,7 @@ def test_a_dead_channel_loses_nothing(council, wired, server, hook, tmp_path, mo
 
 
 def test_forgetting_reaches_results_errors_and_a_job_under_way(
-    council, wired, backend, held, tmp_path
+    database, council, wired, backend, held
 ):
     def script(request):
         asked = request.query["question"]
@@ -72,20 +68,21 @@ def test_forgetting_reaches_results_errors_and_a_job_under_way(
     cast = [seated.vote(f"What is a {it}?", user=it[:2]) for it in ("quagga", "zibex", "zyak")]
     with seated.worker(drain=True) as worker:
         until(lambda: [job.status for job in seated.jobs()] == ["running", "failed", "completed"])
-        assert b"quagga is extinct" in stored(tmp_path)
+        assert database.holds("quagga is extinct")
         seated.forget(cast[2].id)
         held.set()
         worker.wait()
     for vote in cast[:2]:
         assert vote.research_job_id in seated.forget(vote.id)
-    assert not any(word in stored(tmp_path) for word in (b"quagga", b"zibex", b"zyak"))
+    assert not any(map(database.holds, ["quagga", "zibex", "zyak"]))
     assert not seated.jobs(notifications=True)
     assert seated.verify().ok
     with pytest.raises(NotFoundError, match="forgotten"):
         seated.job(cast[0].research_job_id)
-    with closing(sqlite3.connect(tmp_path / "moot-home/deliberations.db")) as database:
-        used = database.execute("SELECT serialization, application_version FROM workflow_status")
-        assert set(used) == {("portable_json", "moot-1")}
+    used = database.sql(
+        f"SELECT serialization, application_version FROM {database.dbos}workflow_status"
+    )
+    assert set(used) == {("portable_json", "moot-1")}
 
 
 def test_a_job_outlives_its_worker_and_a_change_to_its_steps(

@@ -41,6 +41,9 @@ def batch(
         int, Option(metavar="N", help="Mark this many rows, at random, for people to label.")
     ] = 0,
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate the calls and cost.")] = False,
+    distributed: Annotated[
+        bool, Option("--distributed", help="Hand the rows to `moot worker` processes.")
+    ] = False,
 ) -> int:
     """Put each row of a sheet to the council. Run again, it asks only for what is missing."""
     try:
@@ -55,6 +58,7 @@ def batch(
                 thrifty=thrifty,
                 audit=audit,
                 dry_run=dry_run,
+                distributed=distributed,
                 tags=shared.tags or (),
                 user=shared.user,
                 max_cost=shared.max_cost,

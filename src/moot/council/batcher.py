@@ -34,6 +34,7 @@ class Batcher:
         thrifty: bool = False,
         audit: int = 0,
         dry_run: bool = False,
+        distributed: bool = False,
         tags: Sequence[str] = (),
         user: str | None = None,
         max_cost: float | None = None,
@@ -61,6 +62,10 @@ class Batcher:
         )
         held = self._batch_protocol(protocol, calibration, thrifty)
         runner = Runner(self._chamber, held, shared, dry_run=dry_run)
+        if distributed and not dry_run:
+            from moot.council.batch.distributed import DistributedRunner
+
+            runner = DistributedRunner(self._chamber, held, shared)
         target = None if dry_run or out is None else Path(out)
         return Work(
             SheetJob(self._chamber, runner, Path(file), target, template, audit).run, runner

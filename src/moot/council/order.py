@@ -67,6 +67,8 @@ class Order(Data):
     input_hash: str
     warnings: tuple[str, ...] = ()
     unread: bool = False
+    audit: bool = False
+    """Whether it is a batch's row that was drawn for people to label."""
 
     @classmethod
     def of(cls, chamber: Chamber, protocol: Protocol[Any], request: Request, brief: Brief) -> Self:

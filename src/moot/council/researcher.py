@@ -144,13 +144,16 @@ class Researcher:
 
     def _worker(self, on_progress: OnProgress, drain: bool, only: str | None = None) -> "Worker":
         from moot.council import queued
+        from moot.council.batch import share
         from moot.jobs import notifications, research
         from moot.jobs.worker import Worker
 
         chamber = self._chamber
         close_at_exit(chamber.close)
         context = replace(chamber.context, tell=_teller(on_progress))
-        kinds = [notifications.KIND, *map(queued.kind_for, self._chambers())]
+        kinds = [notifications.KIND]
+        if only is None:
+            kinds += [*map(queued.kind_for, self._chambers()), share.kind_for(chamber)]
         if chamber.settings.research.backend:
             kinds.append(research.KIND)
         else:

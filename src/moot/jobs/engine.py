@@ -1,6 +1,7 @@
 """All that touches DBOS. It is given ids and numbers, so `forget` need not reach its tables."""
 
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import wait
 from secrets import token_hex
@@ -10,7 +11,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
 from moot.errors import LedgerError
 from moot.jobs import heartbeat, store
 from moot.jobs.kind import Context, Kind, Step
-from moot.records.jobs import Job
+from moot.records.jobs import DELIBERATION, Job
 from moot.runtime import submit
 
 _VERSION = "moot-1"
@@ -19,6 +20,7 @@ _LIVE = ("ENQUEUED", "PENDING", "DELAYED")
 _POLL_SECONDS = 0.5
 _LEAST_ATTEMPTS = 3
 _CONNECTIONS = 6
+_LOST_SECONDS = 10
 
 _running: list["Engine"] = []
 """DBOS allows one to a process."""
@@ -34,6 +36,9 @@ class Engine:
         self._context = context
         self._kinds = kinds
         self._abandon = threading.Event()
+        self._stopped_at = float("inf")
+        self._holding: dict[str, Kind] = {}
+        self._unheld_since: dict[str, float] = {}
 
     def start(self) -> None:
         _running[:] = [self]
@@ -61,48 +66,70 @@ class Engine:
                 for name, kind in self._kinds.items()
             }
 
-    def stop(self, grace_seconds: int) -> None:
-        """Take nothing new, and leave whatever outlasts the grace to another worker."""
-        timer = threading.Timer(grace_seconds, self._abandon.set)
-        timer.daemon = True
-        timer.start()
-        try:
-            DBOS.destroy(workflow_completion_timeout_sec=grace_seconds and grace_seconds + 1)
-        finally:
-            timer.cancel()
-            self._abandon.set()
+    def is_deliberating(self) -> bool:
+        return any(kind.name.startswith(DELIBERATION) for kind in [*self._holding.values()])
 
-    def hand_over(self, due: Sequence[Job]) -> None:
+    def stop(self) -> None:
+        """Take nothing new, and leave whatever outlasts its kind's grace to another worker."""
+        self._stopped_at = time.monotonic()
+        if not self._holding:
+            self.abandon()
+        longest = max(kind.grace_seconds for kind in self._kinds.values())
+        try:
+            DBOS.destroy(workflow_completion_timeout_sec=longest + 1 if self._holding else 0)
+        finally:
+            self.abandon()
+
+    def abandon(self) -> None:
+        self._abandon.set()
+
+    def hand_over(self, due: Sequence[Job], hearing: heartbeat.Hearing) -> None:
         """Give DBOS these attempts. Their ids make it harmless for every worker to do so."""
         if not due:
             return
-        ids = [f"{job.id}-{job.attempts}" for job in due]
+        attempts = {_workflow_id(job): job for job in due}
         with self._context.database.explained("run jobs in"):
-            listed = DBOS.list_workflows(workflow_ids=ids, load_input=False, load_output=False)
-            known = {workflow.workflow_id: workflow for workflow in listed}
-            for job, workflow_id in zip(due, ids, strict=True):
-                if workflow_id not in known:
-                    with SetWorkflowID(workflow_id):
+            listed = DBOS.list_workflows(
+                workflow_ids=list(attempts), load_input=False, load_output=False
+            )
+            statuses = {workflow.workflow_id: workflow.status for workflow in listed}
+            owners = {w.workflow_id: w.executor_id or "" for w in listed if w.status == "PENDING"}
+            lost = self._lost([name for name, owner in owners.items() if owner == self.id])
+            for name, job in attempts.items():
+                if name not in statuses:
+                    with SetWorkflowID(name):
                         self._queues[job.queue].enqueue(_attempt, job.id, job.queue, job.attempts)
-                    DBOS.wake_queue(job.queue)
-                elif known[workflow_id].status not in _LIVE:
+                elif statuses[name] not in _LIVE or name in lost:
                     self._begin_again(job)
+            for queue in {job.queue for name, job in attempts.items() if name not in owners}:
+                DBOS.wake_queue(queue)
             # Read after the list, so that a worker that has only just begun is not taken for dead.
             with self._context.database.reading() as connection:
                 alive = {self.id, *heartbeat.alive(connection)}
-            owners = {w.executor_id for w in listed if w.status == "PENDING" and w.executor_id}
-            if dead := sorted(owners - alive):
+            if (dead := sorted(set(owners.values()) - alive)) and hearing.is_clear():
                 DBOS.recover_workflows(dead)
 
     def attempt(self, job: Job) -> None:
-        for step in self._kinds[job.queue].steps:
-            DBOS.run_step({"name": step.__name__}, self._guarded(step, job))
+        kind = self._holding[_workflow_id(job)] = self._kinds[job.queue]
+        try:
+            for step in kind.steps:
+                DBOS.run_step({"name": step.__name__}, self._guarded(kind, step, job))
+        finally:
+            self._holding.pop(_workflow_id(job), None)
 
-    def _guarded(self, step: Step, job: Job) -> Callable[[], None]:
+    def _lost(self, own: Sequence[str]) -> set[str]:
+        """Those that DBOS gave this worker and never began, as when an outage hid a commit."""
+        moment = time.monotonic()
+        unheld = (name for name in own if name not in self._holding)
+        self._unheld_since = {name: self._unheld_since.get(name, moment) for name in unheld}
+        return {name for name, at in self._unheld_since.items() if moment - at > _LOST_SECONDS}
+
+    def _guarded(self, kind: Kind, step: Step, job: Job) -> Callable[[], None]:
         def run() -> None:
             future = submit(self._take(step, job))
             while not wait([future], 0.1).done:
-                if self._abandon.is_set():
+                overdue = time.monotonic() > self._stopped_at + kind.grace_seconds
+                if overdue or self._abandon.is_set():
                     future.cancel()
                     raise _Abandoned
             if future.exception():  # DBOS would store its text.
@@ -122,6 +149,10 @@ class Engine:
         most = max(_LEAST_ATTEMPTS, self._kinds[job.queue].most_attempts)
         with self._context.database.writing() as connection:
             store.fail(connection, job, "Its worker could not finish it.", most_attempts=most)
+
+
+def _workflow_id(job: Job) -> str:
+    return f"{job.id}-{job.attempts}"
 
 
 @DBOS.workflow(name="moot.attempt")

@@ -2,20 +2,59 @@
 
 import os
 import socket
+import threading
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
+from typing import Self
 
 from sqlalchemy import Connection, delete, insert, select
 
+from moot.errors import LedgerError
 from moot.ledger.chain import timestamp
+from moot.ledger.database import Database
 from moot.ledger.tables import workers
 from moot.records.base import now
 
 BEAT_SECONDS = 3
 _SILENCE = timedelta(seconds=15)
+_GAP_SECONDS = 2.5 * BEAT_SECONDS
+
+
+class Pulse:
+    """A worker's beats, from a thread that nothing else can hold up."""
+
+    def __init__(self, database: Database, worker_id: str, queues: Iterable[str]) -> None:
+        self.queues = queues
+        self._database = database
+        self._id = worker_id
+        self.hearing = Hearing()
+        self._ending = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._beat()
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._ending.set()
+        self._thread.join()
+        with suppress(LedgerError), self._database.writing() as connection:
+            leave(connection, self._id)
+
+    def _run(self) -> None:
+        while not self._ending.wait(BEAT_SECONDS):
+            with suppress(LedgerError):
+                self._beat()
+
+    def _beat(self) -> None:
+        with self._database.writing() as connection:
+            beat(connection, self._id, self.queues)
+        self.hearing.note_beat()
 
 
 def beat(connection: Connection, worker_id: str, kinds: Iterable[str]) -> None:
@@ -24,6 +63,25 @@ def beat(connection: Connection, worker_id: str, kinds: Iterable[str]) -> None:
     connection.execute(delete(workers).where((workers.c.id == worker_id) | silent))
     row = {"id": worker_id, "machine": _machine(), "pid": os.getpid(), "kinds": " ".join(kinds)}
     connection.execute(insert(workers), row | {"seen_at": timestamp(now())})
+
+
+class Hearing:
+    """Silence means nothing after an outage, which kept every worker from being heard."""
+
+    def __init__(self) -> None:
+        self._beat_at: float | None = None
+        self._doubtful_until = 0.0
+
+    def note_beat(self) -> None:
+        if self._is_overdue():
+            self._doubtful_until = time.monotonic() + _SILENCE.total_seconds()
+        self._beat_at = time.monotonic()
+
+    def is_clear(self) -> bool:
+        return not self._is_overdue() and time.monotonic() >= self._doubtful_until
+
+    def _is_overdue(self) -> bool:
+        return self._beat_at is not None and time.monotonic() - self._beat_at > _GAP_SECONDS
 
 
 def leave(connection: Connection, worker_id: str) -> None:

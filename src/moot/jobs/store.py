@@ -35,9 +35,24 @@ def find(
     return _load(connection, connection.scalars(query).all())
 
 
-def unfinished(connection: Connection) -> list[Job]:
-    """Oldest first."""
-    return find(connection, jobs.c.status.in_(UNFINISHED))[::-1]
+def unfinished(connection: Connection, queue: str, most_pending: int | None = None) -> list[Job]:
+    """A queue's running jobs, and the oldest of those that wait."""
+    query = select(jobs.c.id).where(jobs.c.queue == queue).order_by(jobs.c.seq)
+    running = connection.scalars(query.where(jobs.c.status == "running")).all()
+    pending = connection.scalars(query.where(jobs.c.status == "pending").limit(most_pending)).all()
+    return _load(connection, [*running, *pending])
+
+
+def still_unfinished(connection: Connection, ids: Sequence[str]) -> set[str]:
+    query = select(jobs.c.id).where(jobs.c.status.in_(UNFINISHED))
+    pages = (query.where(jobs.c.id.in_(page)) for page in chain.paged(ids))
+    return {job_id for page in pages for job_id in connection.scalars(page)}
+
+
+def queues_in_use(connection: Connection) -> dict[str, str]:
+    """Those with an unfinished job, each with that job's kind."""
+    query = select(jobs.c.queue, jobs.c.kind).where(jobs.c.status.in_(UNFINISHED)).distinct()
+    return {row[0]: row[1] for row in connection.execute(query)}
 
 
 def current(connection: Connection, job: Job) -> Job | None:

@@ -5,25 +5,27 @@ Workers hand it to DBOS from there, so no crash can come between the two.
 """
 
 import threading
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
+
+from sqlalchemy import Connection
 
 from moot.errors import LedgerError, UsageError, needs_extra
 from moot.jobs import heartbeat, store
 from moot.jobs.kind import Context, Kind
 from moot.ledger import chain
 from moot.records.base import now
-from moot.records.jobs import Job
+from moot.records.jobs import BATCH, DELIBERATION, Job
 from moot.records.text import plural
 
 if TYPE_CHECKING:
     from moot.jobs.engine import Engine
 
 _TICK_SECONDS = 0.25
-_GRACE_SECONDS = 3
+_IN_SIGHT = 200
+"""A council's queue can be long, so only this many of its waiting jobs are looked at."""
 
 _only_one = threading.Lock()
 
@@ -52,9 +54,10 @@ class Worker:
         self._only = only
         self._stopping = threading.Event()
         self._ended: Future[None] | None = None
+        self._engine: Engine | None = None
         self._first_seen: dict[str, int] = {}
         self._surveyed: tuple[int, str] | None = None
-        self._beat_at = 0.0
+        self._strange: set[str] = set()
 
     def start(self) -> Self:
         with needs_extra("jobs", "Running jobs"):
@@ -63,9 +66,13 @@ class Worker:
             raise BusyError("This process already has a worker. Stop that one first.")
         self._stopping.clear()
         self._ended = Future()
-        engine = Engine(self._context, self._kinds)
-        threading.Thread(target=self._run, args=(engine, self._ended), daemon=True).start()
+        self._engine = Engine(self._context, self._kinds)
+        threading.Thread(target=self._run, args=(self._engine, self._ended), daemon=True).start()
         return self
+
+    @property
+    def running(self) -> bool:
+        return self._ended is not None and not self._ended.done()
 
     def wait(self) -> None:
         """Until it has drained or been stopped. Raises whatever ended it early."""
@@ -75,9 +82,18 @@ class Worker:
             self._ended.result()
 
     def stop(self) -> None:
-        """Steps under way get a few seconds. The next worker takes up any that need longer."""
+        """Steps under way get their kind's grace, unless it is interrupted meanwhile.
+
+        The next worker takes up any that are cut off.
+        """
         self._stopping.set()
-        self.wait()
+        try:
+            self.wait()
+        except KeyboardInterrupt:
+            if self._engine:
+                self._engine.abandon()
+            self.wait()
+            raise
 
     def __enter__(self) -> Self:
         return self.start()
@@ -97,27 +113,27 @@ class Worker:
             ended.set_result(None)
 
     def _serve(self, engine: "Engine") -> None:
-        self._beat_at = 0.0
-        self._beat(engine)
-        try:
-            if self._drain and not self._survey():
-                return
-            engine.start()
-            while self._tick(engine) and not self._stopping.wait(_TICK_SECONDS):
-                continue
-        finally:
-            busy = any(job.status == "running" for job in self.jobs.values())
-            engine.stop(_GRACE_SECONDS if busy else 0)
-            with suppress(LedgerError), self._context.database.writing() as connection:
-                self._survey()
-                heartbeat.leave(connection, engine.id)
+        queues = () if self._only else self._kinds
+        with heartbeat.Pulse(self._context.database, engine.id, queues) as pulse:
+            try:
+                if self._drain and not self._survey():
+                    return
+                engine.start()
+                while self._tick(engine, pulse) and not self._stopping.wait(_TICK_SECONDS):
+                    continue
+            finally:
+                pulse.queues = ()
+                if engine.is_deliberating():
+                    self._context.tell("Finishing the deliberations under way.")
+                engine.stop()
+                with suppress(LedgerError):
+                    self._survey()
 
-    def _tick(self, engine: "Engine") -> bool:
+    def _tick(self, engine: "Engine", pulse: heartbeat.Pulse) -> bool:
         """Whether to go on."""
         try:
-            self._beat(engine)
             waiting = self._survey()
-            engine.hand_over([job for job in waiting if self._is_due(job)])
+            engine.hand_over([job for job in waiting if self._is_due(job)], pulse.hearing)
         except LedgerError as error:
             if self._drain:
                 raise
@@ -127,18 +143,12 @@ class Worker:
         # Draining waits for the first retry of a job, but not for the ever later ones.
         return not self._drain or any(job.attempts < 2 or self._is_due(job) for job in waiting)
 
-    def _beat(self, engine: "Engine") -> None:
-        if time.monotonic() >= self._beat_at:
-            with self._context.database.writing() as connection:
-                heartbeat.beat(connection, engine.id, () if self._only else self._kinds)
-            self._beat_at = time.monotonic() + heartbeat.BEAT_SECONDS
-
     def _survey(self) -> list[Job]:
         """The unfinished jobs that this worker is for. It tells of any change."""
         with self._context.database.reading() as connection:
             if (head := chain.head(connection)) == self._surveyed:
                 return [self.jobs[job_id] for job_id in self._first_seen]
-            waiting = {job.id: job for job in store.unfinished(connection) if self._takes(job)}
+            waiting = {job.id: job for job in self._unfinished(connection) if self._takes(job)}
             ended = {i: store.get(connection, i) for i in self._first_seen if i not in waiting}
         for job in filter(None, [*ended.values(), *waiting.values()]):
             before = self.jobs.get(job.id, job)
@@ -152,8 +162,20 @@ class Worker:
         self._surveyed = head
         return list(waiting.values())
 
+    def _unfinished(self, connection: Connection) -> Iterator[Job]:
+        for queue, kind in store.queues_in_use(connection).items():
+            for_a_council = kind in (DELIBERATION, BATCH)
+            if queue in self._kinds:
+                yield from store.unfinished(connection, queue, _IN_SIGHT if for_a_council else None)
+            elif for_a_council and not self._only and queue not in self._strange:
+                self._strange.add(queue)
+                self._context.tell(
+                    f"A {kind} is queued for another council. It is left to a worker whose "
+                    "settings have the same seats, roles and policy as the asker's."
+                )
+
     def _takes(self, job: Job) -> bool:
-        return job.queue in self._kinds and self._only in (None, job.id, job.payload.get("job"))
+        return self._only in (None, job.id, job.payload.get("job"))
 
     def _is_due(self, job: Job) -> bool:
         """A worker tries a failed job at first sight, as its cause may just have been mended."""

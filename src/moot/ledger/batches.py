@@ -13,7 +13,7 @@ from moot.ledger.chain import REVIEW, Event
 from moot.ledger.stored import OUTCOME, Stored
 from moot.ledger.tables import deliberations, drafts, events
 from moot.records.base import Record
-from moot.records.transcript import Call
+from moot.records.transcript import Call, Transcript
 
 _CLAIM = "batch:"
 
@@ -92,6 +92,14 @@ def pasts_of(connection: Connection, ids: Sequence[str]) -> list[Past]:
             ruling = Ruling(value, said.get("source"), truth is not None)
             found[record.input_hash].rulings.append(ruling)
     return list(found.values())
+
+
+def calls_of(connection: Connection, ids: Sequence[str]) -> dict[str, list[Call]]:
+    """By the id of their record."""
+    query = select(events.c.subject, events.c.transcript).where(events.c.transcript.is_not(None))
+    pages = (query.where(events.c.subject.in_(page)) for page in chain.paged(ids))
+    rows = (row for page in pages for row in connection.execute(page))
+    return {name: Transcript.unpack(json.loads(packed)).calls for name, packed in rows}
 
 
 def add_drafts(connection: Connection, calls: Sequence[tuple[str, Call]]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, delete, insert, select
 
 from moot.ledger import chain
-from moot.ledger.tables import orders
+from moot.ledger.tables import jobs, orders
 
 
 def add(connection: Connection, job_id: str, contents: Sequence[tuple[str, str]]) -> None:
@@ -18,9 +18,9 @@ def of(connection: Connection, job_id: str) -> Sequence[str]:
     return connection.scalars(select(orders.c.content).where(orders.c.job == job_id)).all()
 
 
-def jobs_for(connection: Connection, hashes: Sequence[str]) -> set[str]:
-    """The ids of the jobs that have yet to deliberate on any of these."""
-    query = select(orders.c.job).distinct()
+def jobs_for(connection: Connection, hashes: Sequence[str], queue: str) -> set[str]:
+    """The ids of the jobs in a queue that have yet to deliberate on any of these."""
+    query = select(orders.c.job).join(jobs, jobs.c.id == orders.c.job).where(jobs.c.queue == queue)
     pages = (query.where(orders.c.input_hash.in_(page)) for page in chain.paged(hashes))
     return {job_id for page in pages for job_id in connection.scalars(page)}
 

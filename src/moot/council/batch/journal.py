@@ -43,7 +43,7 @@ class Journal:
         async with self._committing:
             write = partial(self._write, self._calls, self._events)
             self._calls, self._events, self._next = [], [], None
-            await runtime.in_daemon_thread(write)
+            await runtime.in_daemon_thread(partial(self._database.patiently, write))
 
     def _write(self, calls: list[tuple[str, Call]], events: list[Event]) -> None:
         with self._database.writing() as connection:

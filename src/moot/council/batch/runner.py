@@ -103,7 +103,7 @@ class Runner(Caller):
             self._repeats[row.number] = first
             if task.truth not in (None, truth):
                 self._warn(f"Row {row.number} repeats row {first}, so its other truth is ignored.")
-        found = await runtime.in_daemon_thread(partial(self._pasts, tasks))
+        found = await self._pasts([task.brief.input_hash for task in tasks])
         return [replace(task, past=found[task.brief.input_hash]) for task in tasks]
 
     async def _task(self, row: Row) -> Task:
@@ -116,9 +116,8 @@ class Runner(Caller):
             truth = read_truth(self._protocol.blank(brief, "failed", []), given)
         return Task(row.number, brief, truth, row.audit, batches.Past())
 
-    def _pasts(self, tasks: list[Task]) -> dict[str, batches.Past]:
-        with self._chamber.ledger.database.reading() as connection:
-            return batches.pasts(connection, [task.brief.input_hash for task in tasks])
+    async def _pasts(self, hashes: list[str]) -> dict[str, batches.Past]:
+        return await self._chamber.context.read(lambda c: batches.pasts(c, hashes))
 
     async def _row(self, task: Task) -> None:
         record, seats = task.past.standing, self._chamber.seating.seats
