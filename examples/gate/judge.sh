@@ -1,8 +1,12 @@
 #!/usr/bin/env bash
 # Judges the current branch against a base, and exits as `moot vote` does.
+# Run a copy that the branch being judged cannot change.
 #   MOOT_MODEL=ollama:qwen3 path/to/judge.sh origin/main
+#   MOOT_SERVER=https://moot.example.com MOOT_TOKEN=... path/to/judge.sh origin/main
 set -euo pipefail
 base=${1:-origin/main}
-settings=$(dirname "${BASH_SOURCE[0]}")/gate.toml
+if [[ -z ${MOOT_SERVER:-} ]]; then
+    export MOOT_CONFIG=$(dirname "${BASH_SOURCE[0]}")/gate.toml
+fi
 
-git diff "$base"...HEAD | moot vote "Merge this?" --file - --gate --config "$settings"
+git diff "$base"...HEAD | moot vote "Merge this?" --file - --gate

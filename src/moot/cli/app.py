@@ -24,6 +24,7 @@ from moot.cli import (
     reconcile,
     records,
     recount,
+    remote,
     research,
     serve,
     setup,
@@ -109,6 +110,7 @@ def _before_any_command(
         print(f"moot {installed('moot')}")
         raise typer.Exit
     _require_a_command(context)
+    remote.say_if_local(context.invoked_subcommand)
     if config:
         os.environ["MOOT_CONFIG"] = str(config)
 

@@ -1,9 +1,11 @@
 """The commands that work on the ledger."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from moot.cli import remote
 from moot.cli.options import Reporting, User
 from moot.cli.output import EXIT_CODES
 from moot.errors import InputError
@@ -23,7 +25,7 @@ def show(
     ] = False,
 ) -> int:
     """Show a record, and exit by its status as it now stands."""
-    council = shared.council()
+    council = remote.connect(shared.config, {}) or shared.council()
     record = council.show(record_id, wait=wait)
     if not transcript:
         return shared.present(record)
@@ -46,12 +48,14 @@ def review(
     user: User = None,
 ) -> None:
     """Decide on a record that needs review or was rejected."""
+    server = remote.connect(shared.config, {"--from": sheet is not None, "--user": user})
     if sheet is not None and (record_id, answer) == (None, None):
         shared.report(shared.council().review_from(sheet, note=note, user=user), "sheet_review")
         return
     if sheet is not None or record_id is None:
         raise InputError("Give a record's ID and your decision, or else --from FILE.")
-    record = shared.council().review(record_id, decision, answer=answer, note=note, user=user)
+    decide = server.review if server else partial(shared.council().review, user=user)
+    record = decide(record_id, decision, answer=answer, note=note)
     shared.report(record, "record")
 
 

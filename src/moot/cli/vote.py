@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from moot.cli import remote
 from moot.cli.options import Asking, CalibrationFile, Callback, NoMemory, Persona, Thrifty
 
 
@@ -30,7 +31,8 @@ def vote(
     persona: Persona = None,
 ) -> int:
     """Put a proposal or a choice to a vote."""
-    council = shared.council(gate=gate)
+    local_only = {"--model": shared.models, "--calibration": calibration, "--user": shared.user}
+    council = remote.connect(shared.config, local_only) or shared.council(gate=gate)
     return shared.ask(
         council.vote,
         question,

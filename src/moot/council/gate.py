@@ -27,7 +27,7 @@ async def gate_brief(chamber: Chamber, vote: Vote, request: Request) -> Brief:
             "embedded one. Give --config FILE or --model, or set MOOT_CONFIG."
         )
     brief = await chamber.brief(vote, request)
-    if request.files and not brief.case.attachments:
+    if (request.files or request.attachments) and not brief.case.attachments:
         raise InputError("Every file was withheld as secret, so the gate has nothing to judge.")
     return brief
 

@@ -8,6 +8,7 @@ from mcp.types import CallToolResult
 from pydantic import Field
 
 from moot.mcp import results
+from moot.mcp.desk import Deliberate
 from moot.mcp.session import Session
 from moot.records.base import Attachment, Status
 from moot.records.plan import MOST_SAMPLES, SolverConfig
@@ -51,8 +52,8 @@ class Deliberating:
         gets the same ballots back. Do not reword one to get another result: all are recorded.
         """
         vote = partial(self._council.avote, question, options=options, safety=safety)
-        gate = {"gate": True, "calibration": self._session.calibration}
-        return await self._hold(context, vote, files, attachments, tags, **gate)
+        vote = partial(vote, calibration=self._session.calibration)
+        return await self._hold(context, vote, files, attachments, tags, gate=True)
 
     async def ask(
         self,
@@ -155,7 +156,7 @@ class Deliberating:
     async def _hold(
         self,
         context: Context,
-        deliberate: Any,
+        deliberate: Deliberate,
         files: Files,
         attachments: Attachments,
         tags: Tags,

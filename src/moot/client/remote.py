@@ -1,0 +1,127 @@
+"""The part of `Council` that a server can stand in for. It reads no settings and no ledger."""
+
+import math
+import re
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from moot.client.address import Address
+from moot.client.transport import Transport, UnavailableError
+from moot.errors import InputError, NotFoundError
+from moot.inputs.case import Paths, gather
+from moot.records.base import SCHEMA_VERSION, Record
+from moot.records.case import Progress
+from moot.records.kinds import load
+from moot.records.text import clean
+from moot.records.transcript import Transcript
+
+_MOST_BYTES = 50_000_000
+"""The server applies its own, lower, limit."""
+_VOTE_SECONDS = 1800
+_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.25, 2
+
+
+class Remote:
+    def __init__(self, address: Address, tell: Callable[[str], None]) -> None:
+        self._url = address.url
+        self._tell = tell
+        self._transport = Transport(address, tell)
+        self._announced = False
+
+    def vote(
+        self,
+        question: str,
+        *,
+        files: Paths,
+        warnings: Sequence[str],
+        gate: bool,
+        memory: bool,
+        callback: str | None,
+        on_progress: Callable[[Progress], None],
+        **options: Any,
+    ) -> Record:
+        """Files are read here, and secret ones never leave. Any of `options` not None is sent."""
+        material, withheld = gather(question, files, (), _MOST_BYTES)
+        if gate and files and not material:
+            raise InputError("Every file was withheld as secret, so the gate has nothing to judge.")
+        body = options | {
+            "question": clean(question),
+            "attachments": [item.model_dump() for item in material],
+            "warnings": [*warnings, *withheld],
+            "gate": gate,
+            "no_memory": not memory,
+            "callback_type": callback,
+        }
+        given = {name: value for name, value in body.items() if value is not None}
+        on_progress(Progress(f"Asking the council at {self._url}."))
+        reply = self._transport.request("/v1/council/vote", given, seconds=_VOTE_SECONDS)
+        record = self._record(reply)
+        if record.kind != "vote" or reply.get("gate") != gate:
+            raise self._transport.malformed()
+        return record
+
+    def show(self, record_id: str, *, wait: float = 0) -> Record:
+        if math.isnan(wait) or wait < 0:
+            raise InputError("--wait takes a number of seconds, zero or more.")
+        deadline, pause = time.monotonic() + wait, _FIRST_POLL_SECONDS
+        record = self._about(record_id)
+        while record.effective_status == "needs_review" and time.monotonic() < deadline:
+            time.sleep(max(0, min(pause, deadline - time.monotonic())))
+            pause = min(pause * 1.5, _LONGEST_POLL_SECONDS)
+            try:
+                record = self._about(record.id)
+            except UnavailableError:  # A long wait outlasts a restart of the server.
+                if time.monotonic() >= deadline:
+                    raise
+        return record
+
+    def transcript(self, record_id: str) -> Transcript:
+        reply = self._transport.request(f"/v1/deliberations/{_checked(record_id)}/transcript")
+        try:
+            return TypeAdapter(Transcript).validate_python(reply)
+        except ValueError:
+            raise self._transport.malformed() from None
+
+    def review(
+        self, record_id: str, decision: str | None, *, answer: str | None, note: str
+    ) -> Record:
+        body = {"decision": decision, "answer": answer and clean(answer), "note": clean(note)}
+        record = self._about(record_id, "/review", body)
+        if not record.reviews:
+            raise self._transport.malformed()
+        return record
+
+    def _about(self, record_id: str, action: str = "", body: object = None) -> Record:
+        prefix = _checked(record_id)
+        reply = self._transport.request(f"/v1/deliberations/{prefix}{action}", body)
+        return self._record(reply, prefix)
+
+    def _record(self, fields: dict[str, Any], prefix: str = "") -> Record:
+        """Only a whole, committed record can give an exit code that means a verdict."""
+        try:
+            record = load(fields)
+        except (KeyError, TypeError, ValueError):
+            raise self._transport.malformed() from None
+        if (
+            record.schema_version > SCHEMA_VERSION
+            or record.id != fields.get("id")
+            or not record.id.startswith(prefix)
+            or record.effective_status != fields.get("effective_status")
+            or not (record.audit_hash or record.effective_status == "failed")
+        ):
+            raise self._transport.malformed()
+        if record.effective_status == "needs_review" and not self._announced:
+            self._announced = True
+            self._tell(f"A reviewer can decide at {self._url}/deliberations/{record.id}")
+        return record
+
+
+def _checked(record_id: str) -> str:
+    """It becomes part of a URL."""
+    prefix = record_id.strip().lower()
+    if not re.fullmatch("[0-9a-f]{4,64}", prefix):
+        raise NotFoundError("That is not a record's id. Give four or more of its characters.")
+    return prefix
