@@ -25,7 +25,9 @@ def show(
     ] = False,
 ) -> int:
     """Show a record, and exit by its status as it now stands."""
-    council = remote.connect(shared.config, {}) or shared.council()
+    if server := remote.connect(shared.config, {"--transcript": transcript}):
+        return shared.present(server.show(record_id, wait=wait))
+    council = shared.council()
     record = council.show(record_id, wait=wait)
     if not transcript:
         return shared.present(record)

@@ -23,8 +23,8 @@ def connect(config: Path | None, local_only: Mapping[str, object]) -> "Remote | 
         return None
     if given := [flag for flag, value in local_only.items() if value]:
         raise InputError(
-            f"{' and '.join(given)} cannot go to MOOT_SERVER, which has its own council and knows "
-            "you by your token. Leave that out, or unset MOOT_SERVER to work locally."
+            f"{' and '.join(given)} cannot be used with MOOT_SERVER. "
+            "Leave that out, or unset MOOT_SERVER to work locally."
         )
     from moot.client.address import Address
     from moot.client.remote import Remote

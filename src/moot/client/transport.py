@@ -120,10 +120,13 @@ class Transport:
     def _accepted(self, reply: _Reply) -> dict[str, Any]:
         url, status = self._address.url, reply.status
         body = reply.body if isinstance(reply.body, dict) else {}
-        if (status == 200 and body) or (status >= 500 and body.get("status") == "failed"):
+        if status == 200 and body:
             return body
+        for record in (body, body.get("record")):  # The second is one that it could not keep.
+            if status >= 500 and isinstance(record, dict) and record.get("status") == "failed":
+                return record
         said = _message(body)
-        if status in _PASSING or (status == 409 and reply.retry_after):
+        if status in _PASSING:
             wait = float(reply.retry_after) if reply.retry_after.isdecimal() else 0
             cause = said or "Try again later."
             raise UnavailableError(f"{url} is busy or down (HTTP {status}). {cause}", wait)
