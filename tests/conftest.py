@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import hypothesis
@@ -88,11 +89,18 @@ def postgres_url(
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def database(isolated: None, request: pytest.FixtureRequest) -> Store:
+def database(isolated: None, request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Store]:
     """Runs a test once on each database. Name it before any fixture that makes a council."""
     if request.param == "postgresql":
         request.getfixturevalue("postgres_url")
-    return Store.current()
+
+    def another() -> Store:
+        if request.param == "sqlite":
+            return Store(f"sqlite:///{mkdtemp(dir=tmp_path)}/deliberations.db")
+        return Store(stack.enter_context(request.getfixturevalue("postgres_server").database()))
+
+    with ExitStack() as stack:
+        yield Store.current(another)
 
 
 @pytest.fixture

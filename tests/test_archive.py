@@ -2,7 +2,6 @@
 
 import json
 import re
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -19,9 +18,18 @@ STEMS = ["dissents", "metadata", "rounds", "synthesis"]
 
 
 @pytest.fixture
-def source():
+def stores(request):
+    """Two empty ledgers: on each database if the test names `database`, and else on SQLite."""
+    if "database" not in request.fixturenames:
+        return {"source": None, "copy": None}
+    database = request.getfixturevalue("database")
+    return {"source": database, "copy": database.another()}
+
+
+@pytest.fixture
+def source(stores):
     """A ledger of four events: three votes, and a review of the second."""
-    with council_at("source") as council:
+    with council_at("source", stores["source"]) as council:
         council.vote("Hire Zanzibar?")
         reviewed = council.vote('Open the café\u2028"port" 🔥?')
         council.vote("Resize the pool?")
@@ -30,8 +38,8 @@ def source():
 
 
 @pytest.fixture
-def copy():
-    with council_at("copy") as council:
+def copy(stores):
+    with council_at("copy", stores["copy"]) as council:
         yield council
 
 
@@ -40,7 +48,7 @@ def zanzibar(council):
 
 
 @pytest.mark.parametrize("gzip", [False, True])
-def test_import_restores_everything_once(source, copy, gzip):
+def test_import_restores_everything_once(database, source, copy, gzip):
     source.forget(zanzibar(source).id)
     done = source.export("out", gzip=gzip)
     assert (done.events, done.added, done.head) == (5, 5, source.verify().head)
@@ -71,9 +79,9 @@ def test_a_folder_shares_out_the_whole_record(source):
     assert sorted(files_in("alone").values()) == sorted(files_in(folder).values())
 
 
-def test_events_of_any_type_pass_through_across_pages(source, copy):
+def test_events_of_any_type_pass_through_across_pages(database, source, copy):
     record = zanzibar(source)
-    ledger = Ledger(Path("source/deliberations.db"))
+    ledger = Ledger(database.url)
     with closing(ledger), ledger.database.writing() as connection:
         content = {"weight": 1e-7, "nested": [{"é": None}]}
         chain.append(connection, [chain.Event("future", f"f{n}", content) for n in range(250)])
@@ -85,7 +93,9 @@ def test_events_of_any_type_pass_through_across_pages(source, copy):
     assert copy.show(record.id).effective_status == "approved"
 
 
-def test_a_longer_archive_extends_the_ledger_and_its_tombstones_erase(source, copy):
+def test_a_longer_archive_extends_the_ledger_and_its_tombstones_erase(
+    database, stores, source, copy
+):
     source.export("out")
     copy.import_archive("out")
     source.review(source.history()[0].id, "approve")
@@ -94,10 +104,10 @@ def test_a_longer_archive_extends_the_ledger_and_its_tombstones_erase(source, co
     assert source.export("out").added == copy.import_archive("out").added == 3
     assert copy.verify() == source.verify()
     assert copy.history() == source.history()
-    assert holding("Zanzibar", files_in("copy")) == holding("zanzibar", files_in("copy")) == []
+    assert not stores["copy"].holds("Zanzibar")
 
 
-def test_an_older_archive_brings_nothing_back(source):
+def test_an_older_archive_brings_nothing_back(database, source):
     source.export("out")
     source.forget(zanzibar(source).id)
     before = source.verify()
@@ -107,7 +117,7 @@ def test_an_older_archive_brings_nothing_back(source):
 
 
 @pytest.mark.parametrize("votes", [1, 6])
-def test_another_history_is_refused_both_ways(source, copy, votes):
+def test_another_history_is_refused_both_ways(database, source, copy, votes):
     source.export("out")
     for _ in range(votes):
         copy.vote("Something else?")
@@ -191,7 +201,7 @@ def test_any_file_cut_short_is_refused_by_name(source, copy, gzip):
     assert copy.verify().events == 0
 
 
-def test_an_edited_folder_is_refused_but_a_missing_one_is_not(source, copy):
+def test_an_edited_folder_is_refused_but_a_missing_one_is_not(database, source, copy):
     source.export("out")
     path = next(Path("out").rglob("synthesis.json"))
     path.write_bytes(path.read_bytes().replace(b'"reject"', b'"approve"'))
@@ -209,11 +219,10 @@ def test_a_newer_format_is_neither_read_nor_overwritten(source):
             action("out")
 
 
-def test_an_altered_ledger_does_not_replace_a_good_archive(source):
+def test_an_altered_ledger_does_not_replace_a_good_archive(database, source):
     source.export("out")
     files = files_in("out")
-    with closing(sqlite3.connect("source/deliberations.db")) as database, database:
-        database.execute("UPDATE events SET content = replace(content, 'by hand', 'by luck')")
+    database.sql("UPDATE events SET content = replace(content, 'by hand', 'by luck')")
     with pytest.raises(LedgerError, match="altered"):
         source.export("out")
     assert files_in("out") == files

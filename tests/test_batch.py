@@ -44,6 +44,7 @@ def split(call):
     return ballot(positions[call.seat] if "Split" in call.prompt else "approve")
 
 
+@pytest.mark.usefixtures("database")
 def test_a_second_run_asks_and_records_nothing(council, server):
     moot = council(SEATS)
     file = sheet("1,Delete it,yes", "2,,", "3,Delete it,", "4,Go,maybe", header="id,question,truth")
@@ -58,6 +59,7 @@ def test_a_second_run_asks_and_records_nothing(council, server):
 
 
 @pytest.mark.parametrize(("protocol", "calls"), [("vote", 1), ("ask", 1), ("circle", 7)])
+@pytest.mark.usefixtures("database")
 def test_only_the_failed_seat_is_asked_again(council, server, protocol, calls):
     moot, file = council(SEATS), sheet("Go")
     said = ballot() | {"answer": "4", "T": 0.9, "I": 0.1, "F": 0.1}
@@ -85,6 +87,7 @@ def test_a_slow_row_holds_up_no_other_and_the_order_is_kept(council, server):
     assert [row["question"] for row in read()] == [f"Item {n}." for n in range(30)]
 
 
+@pytest.mark.usefixtures("database")
 def test_a_thrifty_row_is_finished_until_every_seat_is_wanted(council):
     moot, file = council(SEATS), sheet("Go")
     runs = [{"thrifty": True}, {"thrifty": True, "dry_run": True}, {"thrifty": True}, {}]
@@ -92,6 +95,7 @@ def test_a_thrifty_row_is_finished_until_every_seat_is_wanted(council):
     assert len(moot.history()) == 2
 
 
+@pytest.mark.usefixtures("database")
 def test_a_decision_made_elsewhere_comes_in_and_an_old_sheet_does_not_undo_it(council, server):
     moot, file = council(SEATS), sheet("Split,no", header="question,truth")
     server.script = split
@@ -123,6 +127,7 @@ def test_the_budget_stops_between_rows(council, server):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.usefixtures("database")
 def test_only_calls_in_flight_are_repeated(council, server, how):
     moot, file = council(SEATS, provider="max_concurrency = 3"), numbered(6)
     stuck = threading.Semaphore(0)
@@ -145,6 +150,7 @@ def test_only_calls_in_flight_are_repeated(council, server, how):
     assert [record.usage.calls for record in moot.history()] == [3] * 6
 
 
+@pytest.mark.usefixtures("database")
 def test_decisions_are_checked_first_taken_once_and_never_overwritten(council, server):
     moot, file = council(SEATS), sheet("=Split", "Plain", "Split too")
     server.script = split
@@ -165,6 +171,7 @@ def test_decisions_are_checked_first_taken_once_and_never_overwritten(council, s
     assert (len(server.calls), moot.verify().ok) == (9, True)
 
 
+@pytest.mark.usefixtures("database")
 def test_an_audit_tags_records_that_exist_and_only_grows(council):
     moot, file = council(SEATS), numbered(8)
     moot.batch(file, OUT, audit=2)

@@ -1,20 +1,18 @@
 """Many processes, kills, signals and a ledger that breaks."""
 
 import json
-import os
 import random
 import signal
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
-from pathlib import Path
 
 import pytest
 from support.model_server import ballot
 
 from moot import Council
+
+pytestmark = pytest.mark.usefixtures("database")
 
 VOTE_FOR_EVER = """
 from moot import Council
@@ -30,7 +28,9 @@ def start(*arguments):
     )
 
 
-def test_eight_processes_vote_at_once_on_a_new_ledger(settings):
+def test_eight_processes_vote_at_once_on_a_new_ledger(database, settings):
+    if not database.path:
+        database.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
     settings()
     running = [start("-m", "moot", "vote", f"Ship {n}?", "--json") for n in range(8)]
     ids = {json.loads(process.communicate()[0])["id"] for process in running}
@@ -68,21 +68,25 @@ def test_a_signal_records_what_has_arrived(settings, server, sent):
     assert "Traceback" not in err
 
 
-def test_no_model_is_called_if_the_ledger_cannot_be_opened(settings, server, cli):
+def test_no_model_is_called_if_the_ledger_cannot_be_opened(
+    database, settings, server, cli, monkeypatch
+):
     settings()
-    home = Path(os.environ["MOOT_HOME"])
-    home.mkdir()
-    (home / "deliberations.db").write_text("This is no database. " * 100)
+    if database.path:
+        database.path.parent.mkdir()
+        database.path.write_text("This is no database. " * 100)
+    else:
+        monkeypatch.setenv("MOOT_DATABASE_URL", f"{database.url}_missing")
     run = cli("vote", "Ship it?")
     assert (run.code, run.out, server.calls) == (4, "", [])
-    assert "damaged" in run.err
+    assert ("damaged" if database.path else "createdb") in run.err
+    assert run.err.count("\n") == 1
 
 
-def test_ballots_are_printed_if_the_write_fails(settings, server, cli):
+def test_ballots_are_printed_if_the_write_fails(database, settings, server, cli):
     def sabotage(call):
         if call.seat == "Raven":
-            with closing(sqlite3.connect(Path(os.environ["MOOT_HOME"], "deliberations.db"))) as db:
-                db.execute("DROP TABLE ballots")
+            database.sql("DROP TABLE ballots")
         return ballot()
 
     settings()

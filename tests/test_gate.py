@@ -11,6 +11,8 @@ from support.model_server import ballot
 
 from moot import Council, InputError, SettingsError
 
+pytestmark = pytest.mark.usefixtures("database")
+
 
 def test_asking_again_cannot_change_a_ballot(council, server):
     server.script = votes("aaarrrr")
@@ -166,3 +168,12 @@ def test_a_gate_does_not_approve_what_it_could_not_read(council):
     Path(".env").write_text("A=1")
     with pytest.raises(InputError, match="withheld"):
         council().vote("Merge?", gate=True, files=[".env"])
+
+
+@pytest.mark.parametrize("gate", [False, True])
+def test_a_request_that_runs_twice_under_one_id_leaves_one_record(server, council, gate):
+    moot = council()
+    server.script = votes("aaaaaax")
+    ids = [moot.vote("Ship it?", gate=gate, record_id="a" * 16).id for _ in range(2)]
+    assert ids == ["a" * 16] * 2
+    assert (len(moot.history()), moot.verify().ok) == (1, True)

@@ -1,5 +1,6 @@
 """What a deliberation queues and sends, with no worker running."""
 
+import random
 import subprocess
 import sys
 
@@ -11,6 +12,8 @@ from support.model_server import ballot
 from moot import InputError, LedgerError, SettingsError
 
 pytest_plugins = ["support.jobs"]
+
+pytestmark = pytest.mark.usefixtures("database")
 
 AT_ONCE = """
 import os, sys
@@ -92,6 +95,14 @@ def test_twenty_processes_at_once(council, wired, user, queued, reason):
     seated = council(wired)
     assert sorted(python(AT_ONCE, user).split()) == ["None"] * queued + [reason] * (20 - queued)
     assert len(seated.jobs()) == queued
+
+
+def test_a_user_with_any_name_can_queue(council, wired):
+    name = random.Random(1).randbytes(4000).hex() + "\0"
+    seated = council(wired)
+    assert seated.vote(QUESTION, user=name).research_queued
+    assert seated.vote("What is the bus fare?", user=name).research_skipped == "rate_limit"
+    assert seated.verify().ok
 
 
 def test_a_record_and_its_job_are_kept_together_or_not_at_all(council, wired, monkeypatch):

@@ -1,10 +1,7 @@
 """History, the dissent report, verification and forgetting."""
 
-import os
-import sqlite3
-from contextlib import closing
+import random
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 from support.councils import fixed, votes
@@ -12,14 +9,7 @@ from support.model_server import ballot
 
 from moot import Council, InputError, LedgerError, NotFoundError
 
-
-def ledger_file():
-    return Path(os.environ["MOOT_HOME"], "deliberations.db")
-
-
-def edit(statement):
-    with closing(sqlite3.connect(ledger_file())) as database, database:
-        assert database.execute(statement).rowcount
+pytestmark = pytest.mark.usefixtures("database")
 
 
 @pytest.fixture
@@ -103,10 +93,10 @@ def test_dissent_report(three):
         ("UPDATE events SET content = content || CAST(x'ff' AS TEXT) WHERE seq = 2", 1),
     ],
 )
-def test_any_edit_fails_verification(three, statement, culprit):
+def test_any_edit_fails_verification(database, three, statement, culprit):
     council, ids = three
     assert council.verify().ok
-    edit(statement)
+    database.sql(statement)
     found = council.verify()
     assert (found.ok, found.altered, found.head) == (False, ids[culprit], None)
 
@@ -115,35 +105,39 @@ def test_any_edit_fails_verification(three, statement, culprit):
     "statement",
     [
         "INSERT INTO flags VALUES (99, 'Gecko', 'X', 'X', '2026')",
-        "INSERT INTO search_index (rowid, words) VALUES (1, 'planted')",
+        {
+            "sqlite": "INSERT INTO search_index (rowid, words) VALUES (1, 'planted')",
+            "postgresql": "UPDATE search_index SET terms = terms[2:] WHERE seq = 1",
+        },
         "DROP TABLE flags",
     ],
 )
-def test_changes_that_belong_to_no_record_fail_verification(three, statement):
-    edit(statement)
+def test_changes_that_belong_to_no_record_fail_verification(database, three, statement):
+    dialect = database.url.partition(":")[0]
+    database.sql(statement if isinstance(statement, str) else statement[dialect])
     assert not three[0].verify().ok
 
 
-def test_a_saved_head_reveals_a_shortened_chain():
+def test_a_saved_head_reveals_a_shortened_chain(database):
     council = fixed("approve")
     older, newer = (council.vote(question).audit_hash for question in ("One?", "Two?"))
     assert council.verify(older).head == newer
     for table in ("events", "deliberations", "ballots", "search"):
-        edit(f"DELETE FROM {table} WHERE seq = 2")
+        database.sql(f"DELETE FROM {table} WHERE seq = 2")
     assert council.verify().ok
     assert not council.verify(newer).ok
 
 
-def test_forget_leaves_no_trace(council, server):
+def test_forget_leaves_no_trace(database, council, server):
     made = council()
     kept = made.vote("Keep this?")
     server.script = lambda call: ballot("concern", "Zanzibar is far.", flags=["zanzibar"])
     doomed = made.vote("Move to Zanzibar?", attachments={"zanzibar.txt": "Zanzibar " * 5000})
     made.review(doomed.id, "approve", note="Zanzibar it is.")
-    assert b"zanzibar" in b"".join(f.read_bytes() for f in ledger_file().parent.iterdir())
+    database.sql("ANALYZE")
+    assert database.holds("zanzibar")
     assert made.forget(doomed.id) == made.forget(doomed.id) == [doomed.id]
-    for file in ledger_file().parent.iterdir():
-        assert b"anzibar" not in file.read_bytes().lower()
+    assert not database.holds("anzibar")
     assert made.verify(doomed.audit_hash).ok
     assert made.history() == [kept]
     with pytest.raises(NotFoundError, match="forgotten"):
@@ -158,7 +152,7 @@ def test_forget_reaches_gate_votes_that_share_its_ballots(council, server):
     assert made.history() == []
 
 
-def test_shared_text_is_stored_once_with_the_settings(council):
+def test_shared_text_is_stored_once_with_the_settings(database, council):
     made = council()
     result = made.vote("Merge?", attachments={"big.txt": "".join(map(str, range(30_000)))})
     transcript = made.transcript(result.id)
@@ -166,22 +160,56 @@ def test_shared_text_is_stored_once_with_the_settings(council):
     assert all("2999829999" in "".join(call.prompt) and call.reply for call in transcript.calls)
     assert transcript.settings["policy"]["threshold"] == 0.5
     made.close()
-    assert ledger_file().read_bytes().count(b"2999829999") == 1
+    assert database.everything().count(b"2999829999") == 1
 
 
 def test_awkward_text_is_stored():
     council = fixed({"reasoning": "a\0b\ud800", "position": "approve", "confidence": float("nan")})
-    result = council.vote("Ship \udcff it\0?", tags=["\ud800"])
+    result = council.vote("Ship \udcff it\0?", tags=["\ud800"], user="a\0")
+    assert council.history(search="it\0", specialist="s0", limit=2**70) == [result]
+    assert council.history(specialist="\0", flag="\0", attack_category="\0", pattern="\0") == []
     assert council.show(result.id) == result
     assert council.verify().ok
 
 
-def test_a_newer_ledger_is_refused_untouched(council, server):
+def test_long_names_are_stored():
+    name = random.Random(1).randbytes(4000).hex()
+    council = fixed({"position": "concern", "concern_flags": [name]})
+    result = council.vote(f"Is {name} a word?", user=name)
+    assert council.history(flag=name) == council.history(search=name) == [result]
+    assert council.verify().ok
+
+
+def test_search_reads_words_alike_in_any_script_and_at_any_length():
+    council = fixed("approve")
+    many = " ".join(f"w{number:x}" for number in range(130_000))
+    texts = [
+        "Is it to be or not to be?",
+        "Привет, Zürich: v1.2.3 at ops@example.com, in /usr/local_bin?",
+        f"Running {many} red herring?",
+    ]
+    ids = [council.vote(text).id for text in texts]
+    expected = {
+        '"not to be"': [0],
+        '"be to not"': [],
+        "ПРИВЕТ zurich": [1],
+        "example local v1.2": [1],
+        "runs w1fbcf": [2],
+        '"red herrings"': [2],
+        "herring-red": [],
+        "herring zurich": [],
+        "!red & (herring:*": [2],
+    }
+    found = {q: [ids.index(record.id) for record in council.history(search=q)] for q in expected}
+    assert found == expected
+
+
+def test_a_newer_ledger_is_refused_untouched(database, council, server):
     with council() as made:
         made.vote("Ship it?")
-    edit("UPDATE moot_schema SET version_num = '9999'")
-    before = ledger_file().read_bytes()
+    database.sql("UPDATE moot_schema SET version_num = '9999'")
+    before = database.everything()
     with pytest.raises(LedgerError, match="newer"), Council() as made:
         made.vote("Again?")
-    assert ledger_file().read_bytes() == before
+    assert database.everything() == before
     assert len(server.calls) == 7

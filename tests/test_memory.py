@@ -1,8 +1,6 @@
 """Keeping, finding, warming and forgetting memories."""
 
 import json
-import sqlite3
-from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
@@ -16,6 +14,8 @@ from moot.ledger.ledger import Ledger
 from moot.memory.making import remember
 from moot.records.base import now
 from moot.settings.locations import ledger_location
+
+pytestmark = pytest.mark.usefixtures("database")
 
 BILLING = "The billing database runs on PostgreSQL 12."
 
@@ -66,16 +66,17 @@ def test_a_query_is_text_in_any_script(memory, query):
     assert len(memory.search(query)) == 1
 
 
-def test_secrets_are_masked_in_content_and_metadata(memory):
+def test_secrets_are_masked_in_content_and_metadata(database, memory):
     key = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
     note = memory.add(f"Deploy with {key}", {"password": "Tr0ub4dor&3x", "in": [key], "n": "a b"})
     assert note.metadata["n"] == "a b"
-    files = files_in("moot-home")
-    assert holding(key, files) == holding("Tr0ub4dor", files) == []
+    assert database.holds("Deploy with")
+    assert not database.holds(key) and not database.holds("Tr0ub4dor")
 
 
-def test_heat_and_forgetting_survive_export_and_import():
-    source, copy = council_at("a"), council_at("b")
+def test_heat_and_forgetting_survive_export_and_import(database):
+    other = database.another()
+    source, copy = council_at("a", database), council_at("b", other)
     kept, doomed = source.memory.add(BILLING), source.memory.add("Zanzibar is the codename.")
     source.memory.search("billing")
     source.export("out")
@@ -88,8 +89,8 @@ def test_heat_and_forgetting_survive_export_and_import():
     assert heat(copy.memory) == [68]
     assert copy.verify().ok
     assert copy.verify() == source.verify()
-    for folder in ("a", "b", "out"):
-        assert holding("anzibar", files_in(folder)) == []
+    assert not database.holds("anzibar") and not other.holds("anzibar")
+    assert holding("anzibar", files_in("out")) == []
     with pytest.raises(NotFoundError, match="forgotten"):
         copy.memory.feedback(doomed.id, "useful")
 
@@ -102,11 +103,10 @@ def test_heat_and_forgetting_survive_export_and_import():
         "DELETE FROM memory_search",
     ],
 )
-def test_verify_names_an_altered_memory(change):
+def test_verify_names_an_altered_memory(database, change):
     council = fixed("approve")
     note = council.memory.add(BILLING)
-    with closing(sqlite3.connect(ledger_location())) as database, database:
-        database.execute(change)
+    database.sql(change)
     assert council.verify().altered == note.id
 
 
@@ -165,7 +165,7 @@ class Axes:
         return np.array([[any(w in t for w in topic) for topic in topics] for t in texts], "f4")
 
 
-def test_vectors_are_cached_by_model_and_follow_other_councils(monkeypatch):
+def test_vectors_are_cached_by_model_and_follow_other_councils(database, monkeypatch):
     seen = []
     monkeypatch.setattr("moot.memory.finder.load_embedder", lambda name, _: Axes(name, seen))
 
@@ -185,8 +185,7 @@ def test_vectors_are_cached_by_model_and_follow_other_councils(monkeypatch):
     assert found(other, "kitten") == ["cat"]
     fixed("approve").forget(cat.id)
     assert (found(running, "kitten"), found(running, "automobile")) == ([], ["car"])
-    with closing(sqlite3.connect(ledger_location())) as database:
-        assert sorted(database.execute("SELECT model FROM embeddings")) == [("a",), ("b",)]
+    assert sorted(database.sql("SELECT model FROM embeddings")) == [("a",), ("b",)]
 
 
 @pytest.mark.real_model

@@ -3,10 +3,12 @@
 import subprocess
 import sys
 
-from support.archives import files_in, holding
+import pytest
 from support.councils import fixed, votes
 
 from moot import Council
+
+pytestmark = pytest.mark.usefixtures("database")
 
 NOTE = "The billing database runs on PostgreSQL 12 in Zanzibar."
 QUESTION = "Should we move the billing database to PostgreSQL 16 next quarter?"
@@ -52,14 +54,14 @@ def test_ask_recalls_what_another_council_added():
     assert running.ask(QUESTION, short=True, memory=False).memories == []
 
 
-def test_a_forgotten_memory_is_gone_from_stored_prompts(council, server):
+def test_a_forgotten_memory_is_gone_from_stored_prompts(database, council, server):
     seated = council()
     note = seated.memory.add(NOTE)
     result = seated.vote(QUESTION)
     (part,) = [text for text in seated.transcript(result.id).calls[0].prompt if NOTE in text]
     assert part in server.calls[0].prompt
     seated.forget(note.id)
-    assert holding("Zanzibar", files_in("moot-home")) == []
+    assert not database.holds("Zanzibar")
     assert "[forgotten]" in "".join(seated.transcript(result.id).calls[0].prompt)
     assert seated.verify().ok
 

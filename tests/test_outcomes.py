@@ -4,6 +4,8 @@ from support.councils import fixed
 
 from moot import Council, InputError
 
+pytestmark = pytest.mark.usefixtures("database")
+
 
 def voted(*positions, **options):
     with fixed(*({"position": position} for position in positions)) as council:
@@ -69,13 +71,13 @@ def test_a_tie_is_never_wrong_and_a_concern_is_not_approval(clerk):
     assert wrong(clerk) == [doubted.id]
 
 
-def test_outcomes_survive_an_export_and_go_when_forgotten(clerk, tmp_path, monkeypatch):
+def test_outcomes_survive_an_export_and_go_when_forgotten(database, clerk, tmp_path, monkeypatch):
     kept, gone = voted("approve", "approve"), voted("approve", "approve")
     for record in (kept, gone):
         clerk.outcome(record, "reject")
     clerk.forget(gone)
     clerk.export(tmp_path / "archive")
-    monkeypatch.setenv("MOOT_HOME", str(tmp_path / "other"))
+    database.another().use(monkeypatch)
     with Council() as other:
         other.import_archive(tmp_path / "archive")
         assert wrong(other) == wrong(clerk) == [kept]

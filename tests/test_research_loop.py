@@ -2,11 +2,10 @@
 
 import shutil
 import signal
-import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,7 @@ from support.model_server import ballot
 
 pytest_plugins = ["support.jobs"]
 
-pytestmark = pytest.mark.real_model
+pytestmark = [pytest.mark.real_model, pytest.mark.usefixtures("database")]
 
 EXAMPLE = Path(__file__).parents[1] / "examples/research"
 
@@ -68,7 +67,7 @@ def test_the_example_closes_the_loop(cli, settings, server, tmp_path):
     }
 
 
-def test_another_worker_finishes_after_a_kill(council, wired, backend, hook, tmp_path):
+def test_another_worker_finishes_after_a_kill(database, council, wired, backend, hook):
     killed = threading.Event()
     backend.script = lambda request: killed.wait() and backend.answer(request)
     seated = council(wired)
@@ -83,9 +82,7 @@ def test_another_worker_finishes_after_a_kill(council, wired, backend, hook, tmp
             assert second.wait(30) == 0
     assert len(hook.messages) == 1
     assert all(text.startswith(QUESTION) and "@" not in text for text in backend.questions)
-    with closing(sqlite3.connect(tmp_path / "moot-home/deliberations.db")) as database:
-        counts = database.execute(
-            "SELECT (SELECT count(*) FROM memories), (SELECT count(*) FROM workers), "
-            "(SELECT count(*) FROM operation_outputs WHERE function_name = 'clean_question')"
-        )
-        assert counts.fetchone() == (1, 0, 1)
+    assert database.sql(
+        "SELECT (SELECT count(*) FROM memories), (SELECT count(*) FROM workers), count(*) "
+        f"FROM {database.dbos}operation_outputs WHERE function_name = 'clean_question'"
+    ) == [(1, 0, 1)]

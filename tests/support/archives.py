@@ -9,9 +9,10 @@ from unittest.mock import patch
 from support.councils import fixed
 
 
-def council_at(name):
-    """A divided council that always rejects, with a ledger of its own in the folder `name`."""
-    with patch.dict(os.environ, MOOT_HOME=str(Path(name).absolute())):
+def council_at(name, store=None):
+    """A divided council that always rejects, with its ledger in `store`, or the folder `name`."""
+    url = store.url if store else ""
+    with patch.dict(os.environ, MOOT_HOME=str(Path(name).absolute()), MOOT_DATABASE_URL=url):
         council = fixed("reject", "reject", "approve")
         council.verify()
     council.vote = partial(council.vote, follow_up=False)  # No alert, so a vote is one event.

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,17 +13,27 @@ from support import postgres
 @dataclass(frozen=True)
 class Store:
     url: str
+    another: Callable[[], "Store"] | None = None
+    """Makes an empty one of the same kind."""
 
     @classmethod
-    def current(cls):
+    def current(cls, another=None):
         """The one that Moot would use now."""
         file = Path(os.environ["MOOT_HOME"], "deliberations.db")
-        return cls(os.environ.get("MOOT_DATABASE_URL") or f"sqlite:///{file}")
+        return cls(os.environ.get("MOOT_DATABASE_URL") or f"sqlite:///{file}", another)
 
     @property
     def path(self):
         """None on PostgreSQL."""
         return Path(self.url.removeprefix("sqlite:///")) if self.url.startswith("sqlite") else None
+
+    @property
+    def dbos(self):
+        """What goes before the name of one of DBOS's tables."""
+        return "" if self.path else "dbos."
+
+    def use(self, monkeypatch):
+        monkeypatch.setenv("MOOT_DATABASE_URL", self.url)
 
     def sql(self, statement, *values):
         """Commit one statement, with `?` for each value, and give its rows."""
@@ -30,6 +41,9 @@ class Store:
             return postgres.sql(self.url, statement.replace("?", "%s"), *values)
         with closing(sqlite3.connect(self.path, timeout=60)) as connection, connection:
             return connection.execute(statement, values).fetchall()
+
+    def holds(self, text):
+        return text.lower().encode() in self.everything().lower()
 
     def everything(self):
         """The bytes of SQLite's files, or of PostgreSQL's rows and of its samples of them."""

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from moot.errors import MootError
 from moot.inputs.secrets import mask
 from moot.jobs import store
-from moot.ledger.database import Database
+from moot.ledger.database import Database, OutageError
 from moot.models.endpoints import Endpoints
 from moot.records.jobs import Job
 from moot.records.text import clean, one_line
@@ -64,6 +64,8 @@ class Kind:
         """Take one step. If it fails, the reason goes on the job and the attempt is over."""
         try:
             await step(context, job)
+        except OutageError:  # No fault of the job's, so a worker begins it again.
+            raise
         except Exception as error:
             said = str(error) if isinstance(error, MootError) else f"Unexpected {error!r}."
             reason = one_line(mask(clean(said), context.endpoints.keys)[0], 500)

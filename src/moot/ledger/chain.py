@@ -19,6 +19,9 @@ GENESIS = "0" * 64
 
 DELIBERATION, REVIEW, TOMBSTONE = "deliberation", "review", "tombstone"
 
+NEWEST = "moot.newest"
+"""Where a connection's `info` has the `seq` and `hash` of the last event that it added."""
+
 Row = dict[str, Any]
 T = TypeVar("T")
 
@@ -95,8 +98,13 @@ def append(connection: Connection, new: Sequence[Event]) -> list[Row]:
         row["hash"] = previous = link(row, previous)
         rows.append(row)
     if rows:
-        connection.execute(insert(events), rows)
+        extend(connection, rows)
     return rows
+
+
+def extend(connection: Connection, rows: list[Row]) -> None:
+    connection.execute(insert(events), rows)
+    connection.info[NEWEST] = (rows[-1]["seq"], rows[-1]["hash"])
 
 
 def erase(connection: Connection, subjects: Sequence[str]) -> int:

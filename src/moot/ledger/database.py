@@ -2,10 +2,12 @@
 
 import os
 import threading
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Engine, column, inspect, select, table
 from sqlalchemy.exc import SQLAlchemyError
@@ -14,9 +16,16 @@ from moot.errors import LedgerError, needs_extra
 from moot.ledger import migrations
 from moot.records.text import one_line
 
+T = TypeVar("T")
+
 LOCK_SECONDS = 30
+_OUTAGE_SECONDS = 20
 
 _migrating = threading.Lock()  # Alembic keeps its context in module globals.
+
+
+class OutageError(LedgerError):
+    """The database could not be reached, or went away during a transaction."""
 
 
 class Database(ABC):
@@ -49,6 +58,17 @@ class Database(ABC):
             self.begin_writing(connection)
             yield connection
 
+    def patiently(self, transaction: Callable[[], T]) -> T:
+        """Run it again while the database restarts. This is for work that would be lost."""
+        deadline = time.monotonic() + _OUTAGE_SECONDS
+        while True:
+            try:
+                return transaction()
+            except OutageError:
+                if self._opened_in is None or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.25)
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -59,9 +79,11 @@ class Database(ABC):
         except (SQLAlchemyError, OSError) as error:
             cause = one_line(self.cause(error), 200).rstrip(".")
             remedy = next((do for sign, do in self.remedies if sign in cause.lower()), self.remedy)
-            raise LedgerError(
-                f"Cannot {action} the ledger at {self.name}: {cause}. {remedy}"
-            ) from error
+            kind = OutageError if self.is_outage(error) else LedgerError
+            raise kind(f"Cannot {action} the ledger at {self.name}: {cause}. {remedy}") from error
+
+    def is_outage(self, error: Exception) -> bool:
+        return False
 
     def cause(self, error: Exception) -> str:
         """SQLAlchemy's own message quotes the statement, and with it the record."""

@@ -1,14 +1,17 @@
 """The ledger in a PostgreSQL database, which any number of processes may share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import psycopg
 from psycopg.types.string import StrDumperUnknown
 from sqlalchemy import ColumnElement, Connection, create_engine, event
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from moot.errors import LedgerError
-from moot.ledger import postgres_search, postgres_url, tables
-from moot.ledger.database import LOCK_SECONDS, Database
+from moot.ledger import chain, postgres_search, postgres_url, tables
+from moot.ledger.database import LOCK_SECONDS, Database, OutageError
 from moot.records.text import clean
 
 _CHAIN_LOCK = int.from_bytes(b"moot:end")
@@ -62,6 +65,34 @@ class PostgreSQL(Database):
         )
         event.listen(self.engine, "connect", _set_up)
         event.listen(self.engine, "after_execute", postgres_search.follow)
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        committing = None
+        try:
+            with super().writing() as connection:
+                connection.info.pop(chain.NEWEST, None)
+                yield connection
+                committing = connection.info.get(chain.NEWEST)
+        except OutageError:
+            if not (committing and self._was_committed(*committing)):
+                raise
+
+    def _was_committed(self, seq: int, link: str) -> bool:
+        """Only the answer to a commit may have been lost. Trying again would then double it."""
+
+        def look() -> bool:
+            with Database.writing(self) as connection:  # The lock waits out a commit under way.
+                return chain.hash_at(connection, seq) == link
+
+        try:
+            return self.patiently(look)
+        except LedgerError as error:
+            raise LedgerError(f"{error} The last write may or may not have been kept.") from error
+
+    def is_outage(self, error: Exception) -> bool:
+        connecting = isinstance(error, OperationalError) and error.statement is None
+        return connecting or (isinstance(error, DBAPIError) and error.connection_invalidated)
 
     def cause(self, error: Exception) -> str:
         """Without the hints and details, which may quote a row, and the address, which is known."""

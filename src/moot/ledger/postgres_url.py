@@ -1,5 +1,6 @@
 """Reading a PostgreSQL URL without ever repeating its password."""
 
+import os
 from urllib.parse import unquote
 
 from sqlalchemy import URL, make_url
@@ -32,13 +33,17 @@ def parse(location: str) -> URL:
     query = _DEFAULTS | dict(url.query) | {"client_encoding": "utf8"}
     if (folder := unquote(url.host or "")).startswith("/"):
         url, query = url._replace(host=None), query | {"host": folder}
-    return url.set(drivername="postgresql+psycopg", query=query)
+    # As libpq would choose it. DBOS wants it spelled out.
+    name = query.pop("dbname", None) or url.database or os.environ.get("PGDATABASE") or url.username
+    if not isinstance(name, str):
+        raise SettingsError("MOOT_DATABASE_URL names no database. End it with /NAME.")
+    return url.set(drivername="postgresql+psycopg", database=name, query=query)
 
 
 def shown(url: URL) -> str:
     place = "&".join(
         f"{name}={value}"
-        for name in ("host", "port", "dbname", "service")
+        for name in ("host", "port", "service")
         for value in url.normalized_query.get(name, ())
     )
     plain = URL.create("postgresql", url.username, None, url.host, url.port, url.database)

@@ -33,7 +33,7 @@ _SEARCHED = {
     "reasoning",
     "tags",
 }
-_LONGEST_KEY = 200
+LONGEST_KEY = 200
 """PostgreSQL cannot index a long value, and a model can put an essay in any field."""
 
 
@@ -71,7 +71,7 @@ def _project(record: Fields) -> Iterator[tuple[Table, Row]]:
 def _truth(record: Fields) -> Row:
     if record["truth"] is None:
         return {"truth": None, "wrong": None}
-    return {"truth": record["truth"][:_LONGEST_KEY], "wrong": was_wrong(kinds.load(record))}
+    return {"truth": record["truth"][:LONGEST_KEY], "wrong": was_wrong(kinds.load(record))}
 
 
 def _circle(record: Fields, created: Row) -> Iterator[tuple[Table, Row]]:
@@ -95,7 +95,7 @@ def _ballots(record: Fields, created: Row) -> Iterator[tuple[Table, Row]]:
     earlier = [b for held in record.get("rounds", []) for b in held.get("individual_votes", [])]
     raised = {(b["specialist"], flag) for b in cast + earlier for flag in b["concern_flags"]}
     for name, flag in sorted(raised):
-        key = flag_key(flag)[:_LONGEST_KEY]
+        key = flag_key(flag)[:LONGEST_KEY]
         yield tables.flags, {"specialist": name, "flag": flag, "flag_key": key} | created
 
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, select
 from sqlalchemy.exc import IntegrityError
 
 from moot.errors import LedgerError
@@ -36,7 +36,7 @@ def replay(database: Database, rows: Iterator[Row]) -> int:
                 raise DivergedError
         while page := list(islice(rows, PAGE)):
             try:
-                connection.execute(insert(events), page)
+                chain.extend(connection, page)
                 erased += chain.erase(
                     connection, [row["subject"] for row in page if row["type"] == TOMBSTONE]
                 )
