@@ -102,7 +102,10 @@ class _Reader:
             ) from error
 
     def add_upload(self, name: str, data: bytes) -> None:
-        self._add_stream(io.BytesIO(data), name, Path(name).suffix, piped=False)
+        if is_secret_file(Path(name)):
+            self.reading.warnings.append(f"Withheld {name}: such files hold secrets.")
+        else:
+            self._add_stream(io.BytesIO(data), name, Path(name).suffix, piped=False)
 
     def _add_stdin(self) -> None:
         if sys.stdin is None:

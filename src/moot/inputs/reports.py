@@ -25,7 +25,9 @@ def as_sources(reports: Reports) -> list[Source]:
     one = isinstance(reports, str | os.PathLike | Mapping) or not isinstance(reports, Iterable)
     given: list[Any] = [reports] if one else list(reports)  # type: ignore[arg-type]
     return [
-        item if isinstance(item, str | os.PathLike) else _from_object(item, None, f"Report {at}")
+        item
+        if isinstance(item, str | os.PathLike | Document)
+        else _from_object(item, None, f"Report {at}")
         for at, item in enumerate(given, 1)
     ]
 

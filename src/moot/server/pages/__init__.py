@@ -1,7 +1,28 @@
-"""The web page."""
+"""The web page: HTML from the server, which works without scripts."""
 
 from fastapi import FastAPI
+
+from moot.council.overview import Overview
+from moot.server.pages import asking, charts, lists, records, rendering, sign_in
+from moot.server.pages.visits import guarded, public
 
 
 def install(app: FastAPI) -> None:
     """Add the page's routes. `app.state.service` is the `Service`."""
+    app.state.overview = Overview(app.state.service.council)
+    routes = [
+        ("GET", "/static/{name}", rendering.static_file),
+        ("GET", "/sign-in", public(sign_in.form)),
+        ("POST", "/sign-in", public(sign_in.sign_in)),
+        ("POST", "/sign-out", guarded(sign_in.sign_out)),
+        ("GET", "/", guarded(asking.form)),
+        ("POST", "/", guarded(asking.ask)),
+        ("GET", "/review", guarded(lists.queue)),
+        ("GET", "/history", guarded(lists.history)),
+        ("GET", "/charts", guarded(charts.charts)),
+        ("GET", "/deliberations/{record_id}", guarded(records.show)),
+        ("POST", "/deliberations/{record_id}/review", guarded(records.review)),
+        ("POST", "/deliberations/{record_id}/outcome", guarded(records.outcome)),
+    ]
+    for method, path, endpoint in routes:
+        app.add_route(path, endpoint, [method], include_in_schema=False)

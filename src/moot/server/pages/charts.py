@@ -1,0 +1,95 @@
+"""Dissent over time, seat against seat, and calibration. Each picture has its table."""
+
+from itertools import combinations
+from typing import Any
+
+from markupsafe import Markup
+from starlette.responses import Response
+
+from moot.charts.matrix import seat_by_seat
+from moot.charts.plots import error_by_share, reliability
+from moot.charts.timeline import dissent_over_time
+from moot.errors import InputError, UsageError
+from moot.ledger.trends import trends
+from moot.records import calibration_words
+from moot.records.access import Actor
+from moot.records.calibration import ModeReport
+from moot.records.calibration_words import Table
+from moot.records.trends import Agreement, Trends
+from moot.server.pages.visits import Visit
+
+_WIDE, _NARROW = 1060, 340
+_PAIRS_AT_EACH_END = 3
+
+
+async def charts(visit: Visit, _: Actor) -> Response:
+    try:
+        days = int(visit.request.query_params.get("days", 30))
+    except ValueError:
+        raise InputError("days must be a whole number, such as 30.") from None
+    return await visit.page("charts.html", **await visit.service.call(_drawn, visit, days))
+
+
+def _drawn(visit: Visit, days: int) -> dict[str, Any]:
+    found = trends(visit.council.database, days)
+    seats = found.agreement
+    svg = {
+        "wide": dissent_over_time(found, _WIDE),
+        "narrow": dissent_over_time(found, _NARROW),
+        "seats": seat_by_seat(seats.seats, seats.shares, "How often two seats agree"),
+    }
+    tables = {"dissent": _spans(found), "seats": _matrix(seats), "extremes": _extremes(seats)}
+    try:
+        report, no_report = visit.overview.calibration(), ""
+    except UsageError as error:
+        report, no_report = None, str(error)
+    if report:
+        full = report.full
+        bins = [(each.probability, each.accuracy, each.count) for each in full.reliability]
+        svg["reliability"] = reliability([each for each in bins if each[2]])
+        svg["error"] = error_by_share([(point.decided, point.error) for point in full.curve])
+        tables["reliability"] = _bins(full)
+    return {
+        "days": days,
+        "trends": found,
+        "report": report,
+        "no_report": no_report,
+        "words": calibration_words,
+        "tables": tables,
+        "svg": {
+            name: Markup(drawn) for name, drawn in svg.items()
+        },  # The charts escape their text.
+    }
+
+
+def _spans(found: Trends) -> Table:
+    rows = [
+        [str(span.start), f"{span.mean_dissent:.2f}", f"{span.records:,}", f"{span.split:,}"]
+        for span in reversed(found.spans)
+    ]
+    return ["day" if found.span_days == 1 else "week of", "mean dissent", "records", "split"], rows
+
+
+def _matrix(seats: Agreement) -> Table:
+    rows = [
+        [name, *("–" if share is None else f"{share:.0%}" for share in shares)]
+        for name, shares in zip(seats.seats, seats.shares, strict=True)
+    ]
+    return ["seat", *seats.seats], rows
+
+
+def _extremes(seats: Agreement) -> Table:
+    pairs = [
+        (share, f"{seats.seats[one]} and {seats.seats[other]}")
+        for one, other in combinations(range(len(seats.seats)), 2)
+        if (share := seats.shares[one][other]) is not None
+    ]
+    pairs.sort(reverse=True)
+    del pairs[_PAIRS_AT_EACH_END:-_PAIRS_AT_EACH_END]
+    return ["closest and furthest", "agree"], [[names, f"{share:.0%}"] for share, names in pairs]
+
+
+def _bins(mode: ModeReport) -> Table:
+    filled = (each for each in mode.reliability if each.count)
+    rows = [[f"{b.probability:.0%}", f"{b.accuracy:.0%}", f"{b.count:,}"] for b in filled]
+    return ["stated probability", "share that was right", "items"], rows

@@ -1,0 +1,154 @@
+"""The templates' filters: records' parts in the order and the words that a page gives them."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from moot.counting.circle import HALF
+from moot.evidence.passage_marks import cited_in
+from moot.records.analyze import MARK, AnalyzeResult, Passage
+from moot.records.calibration_words import Table
+from moot.records.circle import CircleResult, CircleRound, Evaluation
+from moot.records.plan import PlanBallot, PlanResult
+from moot.records.reasons import explain
+from moot.records.reconcile import Contradiction
+from moot.records.text import one_line, plural
+from moot.records.vote import Ballot, VoteResult
+
+_TONES = {
+    **dict.fromkeys(["approve", "approved", "decided"], "yes"),
+    **dict.fromkeys(["reject", "rejected", "blocked"], "no"),
+    **dict.fromkeys(["concern", "needs_review"], "doubt"),
+    "abstain": "none",
+    "failed": "lost",
+}
+_MOST_CONTRADICTIONS = 100
+_DIFF = re.compile(r"^@@ -\d", re.MULTILINE)
+_DIFF_TONES = {"+": "yes", "-": "no", "@": "choice"}
+_REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
+_CITATION = re.compile(rf"({re.escape(MARK)}|\[\d{{1,3}}\])")
+
+
+def tone(word: str) -> str:
+    return _TONES.get(word, "choice")
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def plain(message: str) -> str:
+    """An error that was worded for the command line, without the dashes of its options."""
+    return sentence(re.sub(r"(?<!\S)--(?=[a-z])", "", message))
+
+
+def floored(share: float) -> str:
+    """Rounded down, so that a plan just short of the threshold never seems to reach it."""
+    return f"{math.floor(round(share * 1000, 6)) / 10:g}%"
+
+
+def tally(record: VoteResult) -> list[tuple[str, int, str]]:
+    """Every seat of the council, by what became of it."""
+    lost = {f.specialist for f in record.failures} - {b.specialist for b in record.individual_votes}
+    rows = [(position, count, tone(position)) for position, count in record.tally.items()]
+    rows += [("failed", len(lost), "lost"), ("not asked", len(record.skipped), "none")]
+    return [row for row in rows if row[1]]
+
+
+def sides(record: VoteResult) -> list[tuple[str, list[Ballot]]]:
+    """The ballots under their headings, the minority first."""
+    majority = [b for b in record.individual_votes if b.position == record.outcome]
+    others = [b for b in record.individual_votes if b.position != record.outcome]
+    others.sort(key=lambda ballot: ballot.position == "abstain")
+    moved = {change.specialist for held in record.rounds for change in held.changed}
+    blind = [
+        b for held in record.rounds[:1] for b in held.individual_votes if b.specialist in moved
+    ]
+    # Weights or a ranking can give the outcome to the fewer seats.
+    fewer = record.probability is not None or getattr(record, "standings", None)
+    against, behind = ("Others", "For the outcome") if fewer else ("Minority", "Majority")
+    groups = [
+        (against if majority else "Seats", others),
+        ("Before the debate", blind),
+        (behind if others else "Seats", majority),
+    ]
+    return [group for group in groups if group[1]]
+
+
+def plan_sides(record: PlanResult) -> tuple[list[PlanBallot], list[PlanBallot]]:
+    """Those who gave more to something other than the leading plan, and the rest."""
+    cast = record.rounds[-1].ballots if record.rounds else []
+    against = [b for b in cast if b.shares[0] < max(*b.shares, b.none_of_these)]
+    return against, [ballot for ballot in cast if ballot not in against]
+
+
+def seat_names(record: CircleResult) -> dict[str, str]:
+    return {said.model: said.specialist for held in record.rounds for said in held.evaluations}
+
+
+def last_words(record: CircleResult) -> list[tuple[str, str, list[Evaluation]]]:
+    """Each seat's latest view, on either side of the line, the smaller side first."""
+    latest = {said.specialist: said for held in record.rounds for said in held.evaluations}
+    ordered = sorted(latest.values(), key=lambda said: -said.F)
+    groups = [
+        ("found fault", "no", [said for said in ordered if said.F >= HALF]),
+        ("found it sound", "yes", [said for said in ordered if said.F < HALF]),
+    ]
+    groups.sort(key=lambda group: len(group[2]))
+    return [(f"{plural(len(said), 'seat')} {how}", hue, said) for how, hue, said in groups if said]
+
+
+def trajectory(record: CircleResult) -> Table:
+    def cell(held: CircleRound, model: str) -> str:
+        score = next((f"{e.F:.2f}" for e in held.evaluations if e.model == model), "lost")
+        return f"*{score}" if model == held.empty_chair_model else score
+
+    rounds = record.rounds
+    rows = [[name, *(cell(r, model) for r in rounds)] for model, name in seat_names(record).items()]
+    rows.append(["Mean", *("" if r.mean_f is None else f"{r.mean_f:.2f}" for r in rounds)])
+    return ["seat", *(f"round {held.round_number}" for held in rounds)], rows
+
+
+def pressing(items: Sequence[Contradiction]) -> list[tuple[int, Contradiction]]:
+    """Numbered as in the record, with those that need a person first."""
+    ordered = sorted(enumerate(items, 1), key=lambda n: (not n[1].flag, n[1].severity != "high"))
+    return ordered[:_MOST_CONTRADICTIONS]
+
+
+def cited_passages(record: AnalyzeResult) -> list[Passage]:
+    cited = cited_in(" ".join([record.answer or "", *(report.text for report in record.reports)]))
+    return [passage for passage in record.passages if passage.number in cited]
+
+
+def citations(text: str, record: AnalyzeResult) -> Iterator[tuple[str, int | None]]:
+    """The text in pieces, each with the passage that it links to, if any."""
+    numbers = {f"[{passage.number}]": passage.number for passage in record.passages}
+    return ((piece, numbers.get(piece)) for piece in _CITATION.split(text))
+
+
+def diff_runs(text: str) -> Iterator[tuple[str, str]]:
+    """Runs of lines with their tone. Characters that reorder text are spelled out, since with
+    them code can read one way to a reviewer and another to a compiler."""
+    text = _REORDERING.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
+    tones = _DIFF_TONES if _DIFF.search(text) else {}
+    for hue, lines in groupby(re.findall(r".*\n|.+", text), lambda line: tones.get(line[0], "")):
+        yield hue, "".join(lines)
+
+
+_NAMED: list[Callable[..., Any]] = [
+    *(explain, one_line, plural, tone, sentence, floored, diff_runs),
+    *(tally, sides, plan_sides, seat_names, last_words, trajectory),
+    *(pressing, cited_passages, citations),
+]
+FILTERS: dict[str, Callable[..., Any]] = {
+    **{function.__name__: function for function in _NAMED},
+    "words": lambda code: code.replace("_", " "),
+    "thousands": lambda number: f"{number:,}",
+    "percent": lambda share, places=0: f"{share:.{places}%}",
+    "moment": lambda moment: f"{moment.day} {moment:%b %Y, %H:%M} UTC",
+    "json": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
+    "is_unverified_mark": lambda piece: piece == MARK,
+}

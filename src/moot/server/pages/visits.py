@@ -1,0 +1,194 @@
+"""One request for a page: who makes it, whether its form is our own, and how it is refused."""
+
+import hmac
+import logging
+import re
+from collections.abc import Awaitable, Callable
+from secrets import token_urlsafe
+from typing import Any
+from urllib.parse import quote
+
+from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from moot.council.overview import Overview
+from moot.errors import ForbiddenError, MootError, NotFoundError, UsageError
+from moot.ledger.sessions import LIFETIME, Sessions
+from moot.ledger.waiting import count_waiting
+from moot.records.access import Actor
+from moot.server.limits import TooManyError
+from moot.server.pages.rendering import HEADERS, templates
+from moot.server.pages.views import plain
+from moot.server.service import Service
+
+SESSION_COOKIE, _SIGN_IN_COOKIE = "moot_session", "moot_sign_in"
+
+_MOST_COUNTED = 1000
+_LOCAL_PATH = re.compile(r"/(?!/)[\w./?&=%+~#:,*-]*", re.ASCII)
+_STATUSES = {ForbiddenError: 403, NotFoundError: 404, TooManyError: 429, UsageError: 422}
+_TITLES = {
+    403: "That is not allowed",
+    404: "Not found",
+    413: "That is too large",
+    422: "That cannot be done",
+    429: "Too many requests",
+    503: "Moot cannot answer now",
+}
+
+log = logging.getLogger("uvicorn.error")
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+class Visit:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.service: Service = request.app.state.service
+        self.overview: Overview = request.app.state.overview
+        self.council = self.service.council
+        self.sessions = Sessions(self.council.database)
+        self.actor: Actor | None = None
+        self.form = FormData()
+        self.secret = ""
+        """The cookie that this visit's forms are tied to."""
+
+    def field(self, name: str) -> str:
+        value = self.form.get(name)
+        return value.replace("\r\n", "\n") if isinstance(value, str) else ""
+
+    async def html(self, template: str, **context: Any) -> str:
+        return await self.service.call(self._render, template, context)
+
+    async def page(self, template: str, status: int = 200, **context: Any) -> Response:
+        return HTMLResponse(await self.html(template, **context), status)
+
+    async def sign_in_page(self, status: int, wanted: str, error: str = "") -> Response:
+        self.actor, self.secret = None, self.request.cookies.get(_SIGN_IN_COOKIE) or token_urlsafe()
+        response = await self.page("sign_in.html", status, next=local(wanted), error=error)
+        self.set_cookie(response, _SIGN_IN_COOKIE, self.secret)
+        if status == 401:
+            response.headers["WWW-Authenticate"] = "Bearer"
+        return response
+
+    def set_cookie(self, response: Response, name: str, value: str) -> None:
+        """Lax, so that a link from a CI log or a chat opens signed in. No value ends the cookie."""
+        # Believing this header can only make the cookie stricter.
+        proxied = self.request.headers.get("x-forwarded-proto", "").lower().startswith("https")
+        secure = proxied or self.request.scope["scheme"] == "https"
+        seconds = int(LIFETIME.total_seconds()) if value else 0
+        response.set_cookie(name, value, seconds, httponly=True, samesite="lax", secure=secure)
+
+    async def read_form(self, *, checked: bool) -> None:
+        if self.request.method != "POST":
+            return
+        if checked and _from_elsewhere(self.request):
+            raise ForbiddenError("This form was sent from another site, so nothing was done.")
+        most = self.council.settings.server.max_body_bytes
+        self.form = await self.request.form(max_part_size=most)
+        sent = self.field("csrf").encode(errors="replace")
+        if checked and not (self.secret and hmac.compare_digest(sent, self._csrf().encode())):
+            raise ForbiddenError("This form is out of date. Open the page again, and resend it.")
+
+    def refuse(self, error: MootError | HTTPException) -> Response:
+        """It asks nothing of the database, which may be the fault."""
+        status, message = problem_of(error)
+        shown = self._context() | {"title": _TITLES.get(status, _TITLES[422]), "message": message}
+        response = HTMLResponse(templates.get_template("problem.html").render(shown), status)
+        if isinstance(error, TooManyError):
+            response.headers["Retry-After"] = str(error.retry_after)
+        return response
+
+    def _csrf(self) -> str:
+        return hmac.digest(self.secret.encode(errors="replace"), b"form", "sha256").hex()
+
+    def _context(self) -> dict[str, Any]:
+        path = self.request.scope["path"]
+        return {"visitor": self.actor, "csrf": self._csrf(), "section": path, "waiting": ""}
+
+    def _render(self, template: str, context: dict[str, Any]) -> str:
+        count = count_waiting(self.council.database, _MOST_COUNTED) if self.actor else 0
+        waiting = f"{count - 1}+" if count == _MOST_COUNTED else count
+        shown = self._context() | {"waiting": waiting, "error": ""} | context
+        return templates.get_template(template).render(shown)
+
+
+def public(view: Callable[[Visit], Awaitable[Response]]) -> Endpoint:
+    async def enter(visit: Visit) -> Response:
+        visit.secret = visit.request.cookies.get(_SIGN_IN_COOKIE, "")
+        await visit.read_form(checked=True)
+        return await view(visit)
+
+    return _endpoint(enter)
+
+
+def guarded(view: Callable[[Visit, Actor], Awaitable[Response]]) -> Endpoint:
+    """For the holder of a session or a bearer token. No other site can make a browser send one."""
+
+    async def enter(visit: Visit) -> Response:
+        request, service = visit.request, visit.service
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if bearer := scheme.lower() == "bearer":
+            visit.actor = await service.identify(token.strip())
+        elif secret := request.cookies.get(SESSION_COOKIE):
+            visit.secret, visit.actor = secret, await service.call(visit.sessions.holder, secret)
+            if visit.actor:
+                service.admit(visit.actor)
+        if visit.actor is None:
+            return await visit.sign_in_page(401, here(request) if request.method == "GET" else "/")
+        await visit.read_form(checked=not bearer)
+        return await view(visit, visit.actor)
+
+    return _endpoint(enter)
+
+
+def problem_of(error: MootError | HTTPException) -> tuple[int, str]:
+    """The status, and the words for the page."""
+    if isinstance(error, HTTPException):
+        return error.status_code, error.detail
+    for kind, status in _STATUSES.items():
+        if isinstance(error, kind):
+            return status, plain(str(error))
+    log.error("%s", error)  # It names the database, which is for the operator alone.
+    return 503, "The server cannot use its ledger just now. Try again."
+
+
+def here(request: Request) -> str:
+    query = quote(request.scope["query_string"], safe="&=%+")
+    return quote(request.scope["path"]) + (f"?{query}" if query else "")
+
+
+def local(path: str) -> str:
+    """The path if it stays on this server, or else the first page."""
+    return path if _LOCAL_PATH.fullmatch(path) else "/"
+
+
+def redirect(path: str) -> Response:
+    return RedirectResponse(local(path), 303)
+
+
+def _endpoint(enter: Callable[[Visit], Awaitable[Response]]) -> Endpoint:
+    async def endpoint(request: Request) -> Response:
+        visit = Visit(request)
+        try:
+            response = await enter(visit)
+        except (MootError, HTTPException) as error:
+            response = visit.refuse(error)
+        finally:
+            await visit.form.close()
+        response.headers.update(HEADERS)
+        return response
+
+    return endpoint
+
+
+def _from_elsewhere(request: Request) -> bool:
+    """A neighbour on another port or subdomain can plant cookies, but cannot forge these."""
+    headers = request.headers
+    if site := headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    if origin := headers.get("origin"):  # Browsers send only this over plain HTTP.
+        ours = headers.get("host"), headers.get("x-forwarded-host")
+        return origin.partition("://")[2] not in ours
+    return False
