@@ -16,7 +16,6 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Insert,
-    Table,
     TableClause,
     Text,
     any_,
@@ -37,7 +36,7 @@ from moot.records.text import clean
 
 _PAGE = 100
 _NUMBERS = ARRAY(BigInteger)
-_INDEXES: dict[Table, TableClause] = {
+_INDEXES: dict[TableClause, TableClause] = {
     words: table(f"{words.name}_index", column("seq"), column("length"), column("terms"))
     for words in (search, memory_search)
 }

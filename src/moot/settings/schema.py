@@ -55,7 +55,7 @@ class Prices(Table):
 class Seat(Table):
     """One member of the council: a model with a lens, or a plain function."""
 
-    name: Words
+    name: Annotated[Words, Field(max_length=500)]
     model: ModelName | None = None
     function: Callable[..., Any] | None = Field(None, exclude=True)
     lens: Words | None = None
