@@ -44,7 +44,7 @@ def test_the_ledger_commands(settings, server, cli):
     assert "Ship it?" in cli("history").out
     assert "Raven" in cli("dissent", "--days", "1").out
     assert "Reason number 6." in cli("show", record["id"], "--transcript").out
-    assert record["audit_hash"] in cli("verify").out
+    assert "none altered" in cli("verify", "--head", record["audit_hash"]).out
     assert cli("verify", "--head", "f" * 64).code == 1
     assert cli("forget", record["id"], "--json").json == {"forgotten": [record["id"]]}
 

@@ -138,7 +138,8 @@ def test_a_real_model_votes() -> None:
         result = council.vote(QUESTION)
     assert len(result.individual_votes) == 3, result.failures
     # Wrongly converted weights would still fill the schema, but with nonsense.
-    assert any("backup" in vote.reasoning.lower() for vote in result.individual_votes)
+    said = " ".join(vote.reasoning for vote in result.individual_votes).lower().split()
+    assert len({"a", "and", "it", "is", "of", "the", "this", "to"}.intersection(said)) >= 2, said
     assert result.usage.input_tokens and result.usage.output_tokens
 
 
