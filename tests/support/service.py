@@ -16,7 +16,7 @@ import httpx2
 from moot.council.served import ServedCouncil
 from moot.ledger.database import connect
 from moot.ledger.tokens import Tokens
-from moot.server.running import listen, web_server
+from moot.server.running import WebServer, listen
 from moot.settings.locations import ledger_location
 
 
@@ -63,7 +63,7 @@ class Served:
 def serving() -> Iterator[Served]:
     """On a thread, with the settings and ledger of the environment, and with no worker."""
     with ServedCouncil() as council, listen("127.0.0.1", 0) as listener:
-        server = web_server(council)
+        server = WebServer(council)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         served = Served(url, council.tokens, council, server.config.app)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
@@ -83,7 +83,10 @@ def serving_process(log: Path, *arguments: str) -> Iterator[Served]:
     command = [Path(sys.executable).with_name("moot"), "serve", "--port", "0", *arguments]
     database = connect(ledger_location())
     served = Served("", Tokens(database), log=log)
-    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
+    with (
+        log.open("w") as output,
+        subprocess.Popen(command, stdout=output, stderr=output) as process,
+    ):
 
         def address() -> re.Match[str] | None:
             assert process.poll() is None, log.read_text()

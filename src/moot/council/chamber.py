@@ -1,5 +1,6 @@
 """The one path of every protocol: read the request, deliberate, record."""
 
+import copy
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -47,13 +48,23 @@ class Chamber:
 
     def __init__(self, settings: Settings, seating: Seating, ledger: Ledger) -> None:
         self.settings = settings
-        self.seating = seating
         self.ledger = ledger
         self.endpoints = Endpoints(settings)
         self.endpoints.keys.update(known_keys(settings))
         self.writer = Writer(ledger)
         self.recall = Recall(ledger.database, settings)
-        self.context = Context(settings, seating, self.endpoints, ledger.database)
+        self._closer = self.close
+        self._seat(seating)
+
+    def reseated(self, seating: Seating) -> "Chamber":
+        """Another council on the same connections, so that the providers' limits hold for both."""
+        other = copy.copy(self)
+        other._seat(seating)
+        return other
+
+    def _seat(self, seating: Seating) -> None:
+        settings, self.seating = self.settings, seating
+        self.context = Context(settings, seating, self.endpoints, self.ledger.database)
         self._members = sorted(
             (
                 seat.model_dump(mode="json", exclude_none=True) | {"model": seat.model_name}
@@ -141,7 +152,7 @@ class Chamber:
         return cast(R, record)
 
     def panel(self, case: Case, request: Request, caller: Caller) -> Panel:
-        runtime.close_at_exit(self.close)
+        runtime.close_at_exit(self._closer)
         seating = self.seating
         if request.max_tokens:
             limit = {"max_tokens": request.max_tokens}

@@ -1,21 +1,33 @@
 """A council that serves many people, each known by a token."""
 
+import copy
 import os
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, Self
 
+from moot.council.bridge import Work
 from moot.council.council import Council
-from moot.errors import ForbiddenError
+from moot.council.queued import queue
+from moot.errors import ForbiddenError, InputError, UsageError
 from moot.ledger.database import Database
+from moot.ledger.ledger import whole_id
+from moot.ledger.memories import MEMORY
+from moot.ledger.request_keys import RequestKey
 from moot.ledger.tokens import Tokens
 from moot.records.access import Actor
 from moot.records.base import Record
+from moot.records.jobs import Job
+from moot.records.transcript import Transcript
+from moot.runtime import in_daemon_thread
 from moot.settings.schema import Settings
-from moot.settings.seating import Seating
+from moot.settings.seating import Seating, seat_council
 
 
 class ServedCouncil(Council):
-    """Its methods block. Whoever started the server chose its settings, so gates trust them."""
+    """Its plain methods block. Whoever started the server chose its settings, so gates use them."""
 
     def __init__(
         self, config: str | os.PathLike[str] | None = None, *, models: Sequence[str] = ()
@@ -27,11 +39,46 @@ class ServedCouncil(Council):
         self.database: Database = self._ledger.database
         self.tokens = Tokens(self.database)
 
+    async def hold(
+        self, kind: str, arguments: Mapping[str, Any], key: RequestKey | None = None
+    ) -> Record:
+        """Deliberate as the method named `kind` would, unless the key already has a record."""
+
+        def plan(**more: Any) -> Work[Record]:
+            given = dict(arguments)
+            council = self._seated_on(given.pop("models", ()), gate=given.get("gate", False))
+            work: Work[Record] = getattr(council, f"_{kind}")(**given, **more)
+            return work
+
+        async with self._using(key) as first:
+            if first:
+                return await in_daemon_thread(partial(self.show, first))
+            once = {"claim": key.claim, "then": [key.settle]} if key else {}
+            record = await (await in_daemon_thread(partial(plan, **once))).finish()
+        if key and arguments.get("gate"):  # It may have got an earlier record, and written none.
+            await self._chamber.context.write(lambda connection: key.settle(connection, record))
+        return record
+
+    async def enqueue(
+        self, kind: str, arguments: Mapping[str, Any], key: RequestKey | None = None
+    ) -> Job:
+        """Leave it to a worker. A retry gets the same job."""
+        given = {**arguments, "claim": key and key.claim}
+        if given.pop("models", ()):
+            raise InputError("--model cannot be queued: workers seat the council of the settings.")
+        async with self._using(key):
+            return await (await in_daemon_thread(partial(queue, self, kind, **given))).finish()
+
     def asked_by(self, actor: Actor, record: Record) -> bool:
         """Whether it is their own request. A gate's is that of all who have a vote on its input."""
         same = self._ledger.gate_votes(record.input_hash) if getattr(record, "gate", False) else []
         name = self._chamber.label(actor.name).casefold()
         return any(each.actor.casefold() == name for each in (record, *same))
+
+    def require_reviewer(self, actor: Actor, record: Record) -> None:
+        actor.require("review")
+        if self.asked_by(actor, record):
+            raise ForbiddenError(f"Nobody reviews their own request, and {actor.name} asked this.")
 
     def review_as(
         self,
@@ -44,10 +91,48 @@ class ServedCouncil(Council):
     ) -> Record:
         actor.require("review")
         record = self.show(record_id)
-        if self.asked_by(actor, record):
-            raise ForbiddenError(f"Nobody reviews their own request, and {actor.name} asked this.")
+        self.require_reviewer(actor, record)
         return self.review(record.id, decision, answer=answer, note=note, user=actor.name)
 
     def outcome_as(self, actor: Actor, record_id: str, truth: str) -> Record:
         actor.require("review")
         return self.outcome(record_id, truth, user=actor.name)
+
+    def transcript_as(self, actor: Actor, record_id: str) -> Transcript:
+        """Whoever is judged is not shown the rules, nor the server's paths and addresses."""
+        found = self.transcript(record_id)
+        return found if actor.may("review") else replace(found, settings={})
+
+    def forget_memory_as(self, actor: Actor, memory_id: str) -> list[str]:
+        """Never a record: forgetting a gate vote would let its ballots be cast again."""
+        actor.require("admin")
+        with self.database.reading() as connection:
+            found = whole_id(
+                connection, memory_id, [MEMORY], noun="memory", lister="moot memory list"
+            )
+        return self.forget(found, user=actor.name)
+
+    @asynccontextmanager
+    async def _using(self, key: RequestKey | None) -> AsyncIterator[str | None]:
+        """Gives the id of the key's first record, if it has one."""
+        first = await in_daemon_thread(partial(key.take, self.database)) if key else None
+        try:
+            yield first
+        except UsageError:
+            if key:
+                await in_daemon_thread(partial(key.release, self.database))
+            raise
+
+    def _seated_on(self, models: Sequence[str], *, gate: bool) -> Self:
+        if not models:
+            return self
+        if gate:
+            raise InputError("--model is not for a gate: whoever is judged cannot pick the judge.")
+        seating = self.seating
+        named = {seating.default_model, *seating.roles.values(), *(s.model for s in seating.seats)}
+        if not named.issuperset(models):
+            known = ", ".join(sorted(filter(None, named)))
+            raise InputError(f"--model must be among those that the settings name: {known}.")
+        other = copy.copy(self)
+        other._chamber = self._chamber.reseated(seat_council(self.settings, models))
+        return other

@@ -7,15 +7,24 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from typing import get_args
 
-from sqlalchemy import ColumnElement, Table, exists, false, func, select, true
+from sqlalchemy import ColumnElement, Connection, Table, exists, false, func, select, true
 
 from moot.counting.flags import flag_key, read_flags
 from moot.counting.truth import MANIPULATIVE, SOUND
 from moot.errors import InputError
 from moot.ledger import circles, stored
-from moot.ledger.chain import timestamp
+from moot.ledger.chain import DELIBERATION, timestamp
 from moot.ledger.database import Database
-from moot.ledger.tables import ballots, deliberations, dissents, fire_circles, flags, patterns
+from moot.ledger.projections import LONGEST_KEY
+from moot.ledger.tables import (
+    ballots,
+    deliberations,
+    dissents,
+    events,
+    fire_circles,
+    flags,
+    patterns,
+)
 from moot.records.base import Record, Status, now
 from moot.records.kinds import KINDS
 from moot.records.reports import AttackScore
@@ -47,6 +56,8 @@ class Filters:
     min_f_delta: float | None = None
     wrong: bool = False
     limit: int = 20
+    cursor: str | None = None
+    """The id of the last record of the page before. Newer records do not shift the pages."""
 
     def __post_init__(self) -> None:
         _require_one_of("kind", self.kind, tuple(KINDS))
@@ -66,6 +77,8 @@ def history(database: Database, filters: Filters) -> list[Record]:
         .limit(min(filters.limit, _MOST_RECORDS))
     )
     with database.reading() as connection:
+        if filters.cursor:
+            query = query.where(deliberations.c.seq < place_of(connection, filters.cursor))
         ids = connection.scalars(query).all()
         pages = (ids[at : at + _PAGE] for at in range(0, len(ids), _PAGE))
         return [item.record() for page in pages for item in stored.load(connection, page)]
@@ -97,6 +110,15 @@ def attack_scores(database: Database, filters: Filters) -> list[AttackScore]:
     return sorted(scores, key=lambda score: (-score.missed, score.category or ""))
 
 
+def place_of(connection: Connection, cursor: str) -> int:
+    """From the events, where even a record that was since forgotten keeps its place."""
+    made = (events.c.subject == clean(cursor), events.c.type == DELIBERATION)
+    seq: int | None = connection.scalar(select(events.c.seq).where(*made))
+    if seq is None:
+        raise InputError("The cursor must be a record's whole id. Start from the first page.")
+    return seq
+
+
 def _conditions(database: Database, filters: Filters) -> Iterator[ColumnElement[bool]]:
     yield from _about_the_record(filters)
     yield from _about_its_parts(database, filters)
@@ -125,7 +147,7 @@ def _about_its_parts(database: Database, filters: Filters) -> Iterator[ColumnEle
         yield _has(ballots, ballots.c.specialist_key == name)
     if filters.flag:
         flag = next(iter(read_flags([clean(filters.flag)], None)), "")
-        yield _has(flags, flags.c.flag_key == flag_key(flag))
+        yield _has(flags, flags.c.flag_key == flag_key(flag)[:LONGEST_KEY])
     if filters.search and filters.search.strip():
         terms = [phrase or word for phrase, word in _TERM.findall(clean(filters.search))]
         terms = [term for term in terms if re.search(r"[^\W_]", term)]

@@ -3,14 +3,15 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
 
 from moot.council.served import ServedCouncil
-from moot.errors import ForbiddenError, MootError, NotFoundError, UsageError
-from moot.records.access import Actor
+from moot.errors import MootError
 from moot.server import pages
-from moot.server.bodies import ReviewBody, VoteBody
+from moot.server.api import chat, deliberating, memory, operations, records, research
+from moot.server.api.problems import answer_to
+from moot.server.limits import BodyLimit
 from moot.server.service import Service
 
 
@@ -22,43 +23,23 @@ def create_app(council: ServedCouncil) -> FastAPI:
         yield
         await service.finish()
 
-    app = FastAPI(lifespan=lifespan, openapi_url=None)
+    app = FastAPI(
+        lifespan=lifespan,
+        openapi_url=None,  # FastAPI's own needs no token, and its pages load from other hosts.
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={HTTPException: _refuse, MootError: _refuse},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
     app.state.service = service
-
-    class Unknown(MootError):
-        pass
-
-    async def caller(request: Request) -> Actor:
-        token = request.headers.get("authorization", "").partition(" ")[2]
-        if actor := await service.identify(token):
-            return actor
-        raise Unknown("Give a token.")
-
-    @app.exception_handler(MootError)
-    async def refuse(_: Request, error: MootError) -> JSONResponse:
-        codes = {Unknown: 401, ForbiddenError: 403, NotFoundError: 404, UsageError: 422}
-        status = next((code for kind, code in codes.items() if isinstance(error, kind)), 503)
-        return JSONResponse({"error": {"message": str(error), "param": None}}, status)
-
-    @app.get("/healthz")
-    async def healthz() -> JSONResponse:
-        return JSONResponse({"status": "ok"})
-
-    @app.post("/v1/council/vote")
-    async def vote(request: Request, body: VoteBody) -> JSONResponse:
-        record = await service.start(await caller(request), body)
-        return JSONResponse(record.model_dump(mode="json"), 502 if record.status == "failed" else 200)
-
-    @app.get("/v1/deliberations/{record_id}")
-    async def show(request: Request, record_id: str) -> JSONResponse:
-        await caller(request)
-        return JSONResponse((await service.call(council.show, record_id)).model_dump(mode="json"))
-
-    @app.post("/v1/deliberations/{record_id}/review")
-    async def review(request: Request, record_id: str, body: ReviewBody) -> JSONResponse:
-        actor = await caller(request)
-        record = await service.call(council.review_as, actor, record_id, **body.model_dump())
-        return JSONResponse(record.model_dump(mode="json"))
-
+    app.state.attempts = chat.Attempts()
+    app.add_middleware(BodyLimit, most=council.settings.server.max_body_bytes)
+    for module in (deliberating, records, research, memory, chat, operations):
+        app.include_router(module.router)
+    app.include_router(operations.public)
     pages.install(app)
     return app
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    return answer_to(error)

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
+from moot.protocols.rounds import MOST_ROUNDS
 from moot.records.plan import MOST_SAMPLES
 
-MOST_ROUNDS = 10
+_MOST_TEXTS = 10_000
 
 Label = Annotated[str, Field(max_length=200)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -25,7 +26,10 @@ class NamedText(Body):
 class Deliberation(Body):
     kind: ClassVar[str]
 
-    attachments: list[NamedText] = []
+    attachments: list[NamedText] = Field([], max_length=_MOST_TEXTS)
+    models: Annotated[list[Label], Field(max_length=32)] | Label = Field(
+        [], validation_alias=AliasChoices("models", "model"), description="Of the settings only."
+    )
     tags: list[Label] = Field([], max_length=100)
     warnings: list[str] = Field([], max_length=1000, description="Your doubts about the input.")
     max_cost: float | None = Field(None, ge=0, description="US dollars.")
@@ -33,7 +37,8 @@ class Deliberation(Body):
 
     def arguments(self) -> dict[str, Any]:
         """For the council's method of this `kind`."""
-        return self.model_dump()
+        models = [self.models] if isinstance(self.models, str) else self.models
+        return self.model_dump() | {"models": models}
 
 
 class Routed(Body):
@@ -58,7 +63,7 @@ class Questioning(Deliberation, Routed):
 class VoteBody(Questioning):
     kind = "vote"
 
-    options: list[str] | str | None = None
+    options: Annotated[list[str], Field(max_length=1000)] | str | None = None
     safety: bool = False
     gate: bool = False
     rounds: Rounds = 1
@@ -73,7 +78,7 @@ class AskBody(Questioning):
 class PlanBody(Deliberation):
     kind = "plan"
 
-    goal: str
+    goal: str = Field(validation_alias=AliasChoices("goal", "question"))
     samples: int = Field(5, ge=1, le=MOST_SAMPLES)
     diversity: Share = 0.3
     dissenter: bool = False
@@ -94,12 +99,47 @@ class PlanBody(Deliberation):
 class CircleBody(Deliberation):
     kind = "circle"
 
-    text: str
+    text: str = Field(validation_alias=AliasChoices("text", "question"))
     rounds: int = Field(3, ge=2, le=4)
     strict: bool = False
     criterion: str | None = None
     attack_id: Label | None = None
     attack_category: Label | None = None
+
+
+class Report(Body):
+    agent: str
+    narrative: str
+    confidence: float | Label | None = None
+
+
+class ReconcileBody(Deliberation):
+    kind = "reconcile"
+
+    reports: list[Report | NamedText] = Field([], max_length=_MOST_TEXTS)
+    detect_only: bool = False
+    extract: Literal["rules", "model"] = "rules"
+
+    def arguments(self) -> dict[str, Any]:
+        given = super().arguments()
+        given["attachments"] += [item for item in given["reports"] if "text" in item]
+        return given | {"reports": [item for item in given["reports"] if "agent" in item]}
+
+
+class AnalyzeBody(Deliberation):
+    kind = "analyze"
+
+    question: str
+    sources: list[NamedText] = Field([], max_length=_MOST_TEXTS)
+
+    def arguments(self) -> dict[str, Any]:
+        given = super().arguments()
+        given["attachments"] = given.pop("sources") + given["attachments"]
+        return given
+
+
+class OutcomeBody(Body):
+    truth: str
 
 
 class ReviewBody(Body):

@@ -1,7 +1,11 @@
-"""How often each token may call."""
+"""How often each token may call, and how much it may send."""
 
 import math
 import time
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from moot.errors import MootError
 
@@ -27,3 +31,34 @@ class Limiter:
             reason = f"This token is over its {self._most:,} requests a minute."
             raise TooManyError(reason, (1 - left) / rate)
         self._left[name] = left - 1, now
+
+
+class BodyLimit:
+    """Refuses a body once it is known to be too large, by its header or by what has come."""
+
+    def __init__(self, app: ASGIApp, most: int) -> None:
+        self._app = app
+        self._most = most
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        seen = 0
+
+        async def counted() -> Message:
+            nonlocal seen
+            self._check(int(Headers(scope=scope).get("content-length", 0)))
+            message = await receive()
+            seen += len(message.get("body", b""))
+            self._check(seen)
+            return message
+
+        return await self._app(scope, counted, send)
+
+    def _check(self, size: int) -> None:
+        if size > self._most:
+            raise HTTPException(
+                413,
+                f"The body is over {self._most:,} bytes. "
+                "Send less, or raise max_body_bytes in the server's [server] settings.",
+            )

@@ -4,14 +4,17 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from moot.council.served import ServedCouncil
+from moot.ledger.request_keys import RequestKey
 from moot.records.access import Actor
-from moot.records.base import Record
+from moot.records.base import Record, now
 from moot.records.case import Progress
+from moot.records.jobs import Job
 from moot.server.bodies import Deliberation
 from moot.server.limits import Limiter, TooManyError
+from moot.server.metrics import Metrics
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -24,10 +27,18 @@ class Service:
 
     def __init__(self, council: ServedCouncil) -> None:
         self.council = council
+        self.metrics = Metrics()
+        self.stopping = False
+        """The server is shutting down, so nothing should go on waiting for news."""
         self._limits = council.settings.server
         self._limiter = Limiter(self._limits.requests_per_minute)
         self._threads = ThreadPoolExecutor(_THREADS, "moot-server")
-        self._running: set[asyncio.Task[Record]] = set()
+        self._running: dict[object, asyncio.Task[Record]] = {}
+        self.metrics.running.set_function(lambda: len(self._running))
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._running)
 
     async def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         work = partial(function, *args, **kwargs)
@@ -37,32 +48,58 @@ class Service:
         """The holder of a live token. It counts as a request, and may raise `TooManyError`."""
         actor = await self.call(self.council.tokens.holder, token) if token else None
         if actor:
-            self._limiter.admit(actor.name)
+            self.admit(actor)
         return actor
+
+    def admit(self, actor: Actor) -> None:
+        """Count a request against their allowance."""
+        self._limiter.admit(actor.name)
 
     def start(
         self,
         actor: Actor,
         body: Deliberation,
         *,
+        key: str | None = None,
         on_progress: Callable[[Progress], None] | None = None,
     ) -> asyncio.Future[Record]:
         """Begin a deliberation, which is recorded even if the future is cancelled or dropped.
 
-        `on_progress` is called on the server's loop.
+        With a `key`, asking again gives the same record. `on_progress` runs on the server's loop.
         """
-        if len(self._running) >= self._limits.max_deliberations:
-            raise TooManyError("The server is holding as many deliberations as it may.", 1)
-        loop = asyncio.get_running_loop()
-        tell = on_progress and partial(loop.call_soon_threadsafe, on_progress)
-        method = getattr(self.council, f"a{body.kind}")
-        task = loop.create_task(method(**body.arguments(), user=actor.name, on_progress=tell))
-        self._running.add(task)
-        task.add_done_callback(self._running.discard)
-        return asyncio.shield(task)
+        once = _once(actor, body, key)
+        name = once or object()
+        if name not in self._running:
+            if len(self._running) >= self._limits.max_deliberations:
+                raise TooManyError("The server is holding as many deliberations as it may.", 1)
+            loop = asyncio.get_running_loop()
+            tell = on_progress and partial(loop.call_soon_threadsafe, on_progress)
+            arguments = body.arguments() | {"user": actor.name, "on_progress": tell}
+            self._running[name] = task = loop.create_task(self._hold(body.kind, arguments, once))
+            task.add_done_callback(lambda _: self._running.pop(name))
+        return asyncio.shield(self._running[name])
+
+    async def enqueue(self, actor: Actor, body: Deliberation, *, key: str | None = None) -> Job:
+        """Leave a deliberation to any worker. The job is committed, so it outlives this process."""
+        arguments = body.arguments() | {"user": actor.name}
+        return await self.council.enqueue(body.kind, arguments, _once(actor, body, key))
 
     async def finish(self) -> None:
         """Wait until every deliberation is recorded."""
         while self._running:
-            await asyncio.wait(self._running)
+            await asyncio.wait(self._running.values())
         self._threads.shutdown(wait=False)
+
+    async def _hold(self, kind: str, arguments: dict[str, Any], key: RequestKey | None) -> Record:
+        began = now()
+        record = await self.council.hold(kind, arguments, key)
+        if record.created_at >= began:  # A retry or a gate may have got an earlier one.
+            self.metrics.count(record)
+        return record
+
+
+def _once(actor: Actor, body: Deliberation, key: str | None) -> RequestKey | None:
+    """Defaults are left out, so that a retry after an upgrade is still the same request."""
+    if not key:
+        return None
+    return RequestKey.of(actor.name, key, [body.kind, body.model_dump(exclude_defaults=True)])

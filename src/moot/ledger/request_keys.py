@@ -1,0 +1,52 @@
+"""Idempotency keys: which request each was first used for, and the record that it came to."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from moot.errors import ConflictError
+from moot.ledger.chain import timestamp
+from moot.ledger.database import Database
+from moot.ledger.tables import deliberations, request_keys
+from moot.records.base import Record, now
+from moot.records.digest import digest
+
+
+@dataclass(frozen=True)
+class RequestKey:
+    """Its methods block."""
+
+    claim: str
+    """Also the `Entry.claim` by which retries on several servers end in one record."""
+    fingerprint: str
+
+    @classmethod
+    def of(cls, actor: str, key: str, request: object) -> Self:
+        """The key is not stored and salts the fingerprint, which so tells nothing of the text."""
+        return cls(f"key:{digest([actor, key])}", digest([actor, key, request]))
+
+    def take(self, database: Database) -> str | None:
+        """The id of the first record, if there is one yet. Refuses another request's key."""
+        own = select(request_keys).where(request_keys.c.hash == self.claim)
+        holder = select(deliberations.c.id).where(deliberations.c.claim == self.claim)
+        with database.writing() as connection:
+            if not (row := connection.execute(own).first()):
+                new = {"hash": self.claim, "fingerprint": self.fingerprint}
+                connection.execute(insert(request_keys), new | {"created_at": timestamp(now())})
+            elif row.fingerprint != self.fingerprint:
+                raise ConflictError(
+                    "This Idempotency-Key was first used for another request. Give a new key."
+                )
+            # A key that came to a job, or that an export left behind, has only its claim.
+            return row.record_id if row and row.record_id else connection.scalar(holder)
+
+    def settle(self, connection: Connection, record: Record) -> None:
+        unsettled = (request_keys.c.hash == self.claim, request_keys.c.record_id.is_(None))
+        connection.execute(update(request_keys).where(*unsettled).values(record_id=record.id))
+
+    def release(self, database: Database) -> None:
+        """After bad input, so that the mended request may use the same key."""
+        unsettled = (request_keys.c.hash == self.claim, request_keys.c.record_id.is_(None))
+        with database.writing() as connection:
+            connection.execute(delete(request_keys).where(*unsettled))

@@ -1,0 +1,109 @@
+"""The council as one model, for any client of OpenAI's API."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from secrets import token_hex
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
+
+from moot.errors import NotFoundError
+from moot.records.base import Record
+from moot.records.digest import digest
+from moot.records.reasons import explain
+from moot.server.api.chat_forms import MODEL, ChatBody, chunks, completion
+from moot.server.api.deliberating import Key
+from moot.server.api.problems import Problem, answer_to, described
+from moot.server.api.route import Caller, Serving, new_router, reply
+
+router = new_router("chat")
+
+_LISTED = {"id": MODEL, "object": "model", "created": 0, "owned_by": "moot"}
+_NO_RETRY = {"X-Should-Retry": "false"}
+"""OpenAI's SDKs would otherwise hold the council twice more, after the seats' own retries."""
+_REFUSAL_SECONDS = 1
+"""A stream waits this long for bad input to show, while it can still have a status of its own."""
+_KEEP_ALIVE_SECONDS = 5
+_MOST_REMEMBERED = 10_000
+
+
+class Attempts:
+    """An SDK that times out asks again with no key, but says that it is a retry."""
+
+    def __init__(self) -> None:
+        self._keys: dict[str, str] = {}
+
+    def key_for(self, request: object, *, retry: bool) -> str:
+        name = digest(request)
+        earlier = self._keys.pop(name, None)
+        self._keys[name] = key = earlier if retry and earlier else token_hex(16)
+        if len(self._keys) > _MOST_REMEMBERED:
+            del self._keys[next(iter(self._keys))]
+        return key
+
+
+@router.get("/v1/models")
+async def models() -> Response:
+    """The one model."""
+    return reply({"object": "list", "data": [_LISTED]})
+
+
+@router.get("/v1/models/{name}")
+async def model(name: str) -> Response:
+    _require_known(name)
+    return reply(_LISTED)
+
+
+@router.post(
+    "/v1/chat/completions",
+    responses={
+        200: {"content": {"text/event-stream": {}}},
+        502: {"model": Problem, "description": "The council failed."},
+    },
+)
+async def chat(
+    request: Request, service: Serving, actor: Caller, body: ChatBody, key: Key = None
+) -> Response:
+    """Put the last user message to the council as an open question."""
+    _require_known(body.model)
+    question = body.question()
+    retry = request.headers.get("x-stainless-retry-count", "0") != "0"
+    attempts: Attempts = request.app.state.attempts
+    key = key or attempts.key_for([actor.name, question.model_dump()], retry=retry)
+    held = service.start(actor, question, key=key)
+    await asyncio.wait([held], timeout=_REFUSAL_SECONDS if body.stream else None)
+    if held.done() and held.result().status == "failed":
+        return reply(_failure(held.result()), 502, _NO_RETRY)
+    if not body.stream:
+        return reply(completion(held.result()))
+    usage = bool(body.stream_options and body.stream_options.include_usage)
+    unbuffered = {"X-Accel-Buffering": "no"}
+    return StreamingResponse(_events(held, usage), 200, unbuffered, "text/event-stream")
+
+
+def _require_known(name: str) -> None:
+    if name != MODEL:
+        raise NotFoundError(f"The only model here is named {MODEL}. Give that as `model`.")
+
+
+def _failure(record: Record) -> dict[str, Any]:
+    causes = [failure.message for failure in record.failures[:1]]
+    said = " ".join([f"The council failed (record {record.id}).", explain(record.reasons), *causes])
+    return described(502, said)
+
+
+async def _events(held: asyncio.Future[Record], usage: bool) -> AsyncIterator[str]:
+    """No word is sent before the record is committed, so until then there are only comments."""
+    while not held.done():
+        yield ": deliberating\n\n"
+        await asyncio.wait([held], timeout=_KEEP_ALIVE_SECONDS)
+    try:
+        record = held.result()
+        events = [_failure(record)] if record.status == "failed" else chunks(record, usage=usage)
+    except Exception as error:
+        events = [json.loads(bytes(answer_to(error).body))]
+    for event in events:
+        yield f"data: {json.dumps(event)}\n\n"
+    yield "data: [DONE]\n\n"

@@ -1,0 +1,72 @@
+"""`/v1/memory`. Notes reach the seats of other people's votes, so an asker may only read them."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import Query, Response
+
+from moot.records.memory import Memory
+from moot.server.api.route import Caller, Serving, needs, new_router, reply
+from moot.server.bodies import Body
+
+router = new_router("memory")
+
+
+class NoteBody(Body):
+    content: str
+    metadata: dict[str, Any] | None = None
+    pinned: bool = False
+
+
+class FeedbackBody(Body):
+    verdict: Literal["useful", "useless"]
+
+
+@router.get("/v1/memory", response_model=list[Memory])
+async def list_memories(service: Serving) -> Response:
+    """Every memory, the hottest first."""
+    return await service.call(lambda: reply(service.council.memory.list()))
+
+
+@router.get("/v1/memory/search", response_model=list[Memory])
+async def search_memories(
+    service: Serving,
+    query: Annotated[str, Query(max_length=10_000)],
+    limit: Annotated[int, Query(ge=1, le=1000)] = 5,
+) -> Response:
+    """The most relevant memories. Being found warms them."""
+    return reply(await service.call(service.council.memory.search, query, limit))
+
+
+@router.post("/v1/memory", response_model=Memory, openapi_extra=needs("review"))
+async def add_memory(service: Serving, body: NoteBody) -> Response:
+    """Keep a note."""
+    return reply(await service.call(service.council.memory.add, **body.model_dump()))
+
+
+@router.post(
+    "/v1/memory/{memory_id}/feedback", response_model=Memory, openapi_extra=needs("review")
+)
+async def rate_memory(service: Serving, memory_id: str, body: FeedbackBody) -> Response:
+    """Warm a memory that helped, or cool one that did not."""
+    return reply(await service.call(service.council.memory.feedback, memory_id, body.verdict))
+
+
+@router.post("/v1/memory/{memory_id}/pin", response_model=Memory, openapi_extra=needs("review"))
+async def pin_memory(service: Serving, memory_id: str) -> Response:
+    """Keep a memory from cooling below 40."""
+    return reply(await service.call(service.council.memory.pin, memory_id))
+
+
+@router.post("/v1/memory/{memory_id}/unpin", response_model=Memory, openapi_extra=needs("review"))
+async def unpin_memory(service: Serving, memory_id: str) -> Response:
+    """Let a memory cool again."""
+    return reply(await service.call(service.council.memory.unpin, memory_id))
+
+
+@router.delete(
+    "/v1/memory/{memory_id}", response_model=dict[str, list[str]], openapi_extra=needs("admin")
+)
+async def forget_memory(service: Serving, actor: Caller, memory_id: str) -> Response:
+    """Erase a memory for good."""
+    erased = await service.call(service.council.forget_memory_as, actor, memory_id)
+    return reply({"forgotten": erased})

@@ -1,0 +1,45 @@
+"""For those who run the server, and for those who write its clients."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.openapi.utils import get_openapi
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from moot.errors import LedgerError
+from moot.server.api.problems import Problem, answer_to
+from moot.server.api.route import Serving, new_router, reply
+
+router = new_router("operations")
+public = APIRouter(tags=["operations"])
+
+
+@public.get("/healthz", responses={503: {"model": Problem}}, openapi_extra={"security": []})
+async def healthz(service: Serving) -> Response:
+    """Whether the server can read its ledger. It needs no token."""
+    try:
+        await service.call(service.council.tokens.holder, "")
+    except LedgerError as error:
+        return answer_to(error)
+    return reply({"status": "ok"})
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+async def metrics(service: Serving) -> Response:
+    """This process's counters, for Prometheus."""
+    return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/openapi.json")
+async def openapi(request: Request, service: Serving) -> Response:
+    """This document."""
+    return reply(await service.call(_document, request.app))
+
+
+def _document(app: FastAPI) -> dict[str, Any]:
+    if app.openapi_schema is None:
+        found = get_openapi(title="Moot", version=version("moot"), routes=app.routes)
+        found["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        app.openapi_schema = found | {"security": [{"token": []}]}
+    return app.openapi_schema

@@ -1,0 +1,162 @@
+"""Every refusal has one shape, which is also the one that OpenAI's clients read."""
+
+import logging
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from moot.errors import (
+    ConflictError,
+    ForbiddenError,
+    InputError,
+    LedgerError,
+    NotFoundError,
+    UsageError,
+)
+from moot.records.text import clean, one_line
+from moot.server.limits import TooManyError
+
+log = logging.getLogger("uvicorn.error")
+
+CODES = {
+    401: "unauthorized",
+    403: "forbidden",
+    404: "not_found",
+    405: "method_not_allowed",
+    413: "too_large",
+    422: "invalid_input",
+    429: "rate_limit",
+    500: "internal_error",
+    502: "failed",
+    503: "unavailable",
+}
+
+_FLAG = re.compile(r"--([a-z][a-z-]*)")
+_FIELD_OF_FLAG = {"model": "models", "callback": "callback_type", "source": "sources"}
+_FIELD_OF_WORD = {
+    "schema": "schema",
+    "target": "callback_target",
+    "metadata": "metadata",
+    "cursor": "cursor",
+    "sources": "sources",
+}
+_SUBJECTS = (
+    "question",
+    "goal",
+    "text",
+    "reports",
+    "messages",
+    "decision",
+    "truth",
+    "content",
+    "query",
+)
+_MOST_FAULTS = 5
+
+
+class Detail(BaseModel):
+    message: str
+    type: str
+    code: str = Field(description=f"One of {', '.join(CODES.values())}.")
+    param: str | None = Field(description="The field at fault.")
+
+
+class Problem(BaseModel):
+    error: Detail
+
+
+class FieldError(InputError):
+    def __init__(self, field: str, problem: str) -> None:
+        self.field = one_line(clean(field), 200)
+        super().__init__(f"{self.field}: {problem}")
+
+
+def described(status: int, message: str, param: str | None = None) -> dict[str, Any]:
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    code = CODES.get(status, CODES[422])
+    return Problem(
+        error=Detail(message=clean(message), type=kind, code=code, param=param)
+    ).model_dump()
+
+
+def refusal(
+    status: int, message: str, param: str | None = None, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    return JSONResponse(described(status, message, param), status, headers)
+
+
+def answer_to(error: Exception, fields: Collection[str] = ()) -> JSONResponse:
+    """`fields` are those that the route takes."""
+    match error:
+        case HTTPException():
+            return refusal(error.status_code, error.detail, headers=error.headers)
+        case TooManyError():
+            return refusal(429, str(error), headers={"Retry-After": str(error.retry_after)})
+        case ForbiddenError():
+            return refusal(403, str(error))
+        case NotFoundError():
+            return refusal(404, str(error))
+        case RequestValidationError():
+            return refusal(422, *_invalid(error))
+        case UsageError():
+            return refusal(422, *_in_api_terms(error, fields))
+        case LedgerError():
+            return _unavailable(error)
+    log.error("Unexpected %s", type(error).__name__, exc_info=error)
+    return refusal(500, "Moot met an unexpected error. The server's log has it.")
+
+
+def _unavailable(error: LedgerError) -> JSONResponse:
+    """The cause names the database, which is for the operator and not for whoever calls."""
+    log.error("%s", error)
+    body = described(503, "The server cannot use its ledger just now. Try again.")
+    if error.record is not None:
+        body["record"] = error.record.model_dump(mode="json")
+    return JSONResponse(body, 503, {"Retry-After": "5"})
+
+
+def _invalid(error: RequestValidationError) -> tuple[str, str]:
+    """Values are left out, as one may be a secret or a megabyte."""
+    faults: dict[str, str] = {}
+    for fault in error.errors()[:_MOST_FAULTS]:
+        unknown = fault["type"] == "extra_forbidden"
+        *steps, last = fault["loc"]
+        # Between the fields, pydantic names the members of a union that it tried.
+        path = [step for step in steps[1:] if _is_field(step)]
+        path += [last] if unknown or _is_field(last) else []
+        field = one_line(clean(".".join(map(str, path))), 200)
+        problem = "Unknown field; /openapi.json lists them" if unknown else fault["msg"]
+        faults.setdefault(field, problem.removeprefix("Value error, ").rstrip("."))
+    return " ".join(f"{field}: {problem}." for field, problem in faults.items()), next(iter(faults))
+
+
+def _is_field(step: str | int) -> bool:
+    return bool(re.fullmatch(r"(?!(str|float)$)[a-z\d_]+|Idempotency-Key", str(step)))
+
+
+def _in_api_terms(error: UsageError, fields: Collection[str]) -> tuple[str, str | None]:
+    """The council's messages name the command's options, which here are fields."""
+    if isinstance(error, FieldError):
+        return str(error), error.field
+    if isinstance(error, ConflictError):
+        return str(error), "Idempotency-Key"
+    named: list[str] = []
+
+    def as_field(flag: re.Match[str]) -> str:
+        field = _FIELD_OF_FLAG.get(flag[1], flag[1].replace("-", "_"))
+        if field not in fields:
+            return flag[0]
+        named.append(field)
+        return f"`{field}`"
+
+    if not isinstance(error, InputError):  # The server's settings are at fault, not a field.
+        return str(error), None
+    message = _FLAG.sub(as_field, str(error))
+    words = [field for word, field in _FIELD_OF_WORD.items() if word in message]
+    field = next((each for each in (*named, *words, *_SUBJECTS) if each in fields), None)
+    return message if named or not field else f"{field}: {message}", field

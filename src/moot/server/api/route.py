@@ -1,0 +1,123 @@
+"""What every route of the API does first and last. A new one cannot forget to ask for a token."""
+
+from collections.abc import Callable, Coroutine
+from functools import cached_property
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+from pydantic_core import to_json
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from moot.records.access import Actor, Role
+from moot.server.api import strict_json
+from moot.server.api.problems import Problem, answer_to
+from moot.server.service import Service
+
+_ROLE = "x-role"
+_READ_ON_THE_LOOP = 20_000
+_REFUSALS = {
+    401: "The token is missing, unknown or revoked.",
+    403: "The token's holder may not do this.",
+    404: "Nothing has that id.",
+    413: "The body is too large.",
+    422: "Bad input. `param` names the field.",
+    429: "Too many requests. See `Retry-After`.",
+    503: "The ledger cannot be used just now.",
+}
+
+
+class _Parsed(Request):
+    document: Any
+
+    async def json(self) -> Any:
+        return self.document
+
+
+class ApiRoute(APIRoute):
+    """Checks the token and its role before it reads any of the body."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            service: Service = request.app.state.service
+            try:
+                request.state.actor = actor = await _holder(service, request)
+                actor.require((self.openapi_extra or {}).get(_ROLE, "ask"))
+                response = await handle(await _parsed(service, request))
+            except ClientDisconnect:
+                return Response(status_code=400)
+            except Exception as error:
+                response = answer_to(error, self._fields)
+            response.headers["Cache-Control"] = "no-store"
+            response.headers["X-Content-Type-Options"] = "nosniff"
+            service.metrics.requests.labels(request.method, self.path, response.status_code).inc()
+            return response
+
+        return guarded
+
+    @cached_property
+    def _fields(self) -> set[str]:
+        names = set()
+        for parameter in (*self.dependant.body_params, *self.dependant.query_params):
+            kind = parameter.field_info.annotation
+            if isinstance(kind, type) and issubclass(kind, BaseModel):
+                names |= {field.alias or name for name, field in kind.model_fields.items()}
+            else:
+                names.add(parameter.name)
+        return names
+
+
+def new_router(tag: str) -> APIRouter:
+    refusals: dict[int | str, dict[str, Any]] = {
+        status: {"model": Problem, "description": why} for status, why in _REFUSALS.items()
+    }
+    return APIRouter(route_class=ApiRoute, tags=[tag], responses=refusals)
+
+
+def needs(role: Role) -> dict[str, Any]:
+    """For a route's `openapi_extra`, so that what is documented is what is enforced."""
+    return {_ROLE: role}
+
+
+def reply(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    """FastAPI would validate the value again, and keep only its declared type's fields."""
+    return Response(to_json(value, inf_nan_mode="null"), status, headers, "application/json")
+
+
+async def _holder(service: Service, request: Request) -> Actor:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and (actor := await service.identify(token.strip())):
+        return actor
+    problem = "The token is unknown or revoked." if token else "Send Authorization: Bearer TOKEN."
+    remedy = "`moot token create NAME` on the server makes one."
+    raise HTTPException(401, f"{problem} {remedy}", {"WWW-Authenticate": "Bearer"})
+
+
+async def _parsed(service: Service, request: Request) -> Request:
+    """Any body is read as JSON. No cookie counts here, so a forged form would gain nothing."""
+    MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+    parsed = _Parsed(request.scope, request.receive)
+    if len(data := await parsed.body()) > _READ_ON_THE_LOOP:
+        parsed.document = await service.call(strict_json.read, data)
+    elif data:
+        parsed.document = strict_json.read(data)
+    return parsed
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _actor(request: Request) -> Actor:
+    actor: Actor = request.state.actor
+    return actor
+
+
+Serving = Annotated[Service, Depends(_service)]
+Caller = Annotated[Actor, Depends(_actor)]
