@@ -39,7 +39,8 @@ class RequestKey:
                     "This Idempotency-Key was first used for another request. Give a new key."
                 )
             # A key that came to a job, or that an export left behind, has only its claim.
-            return row.record_id if row and row.record_id else connection.scalar(holder)
+            first: str | None = (row and row.record_id) or connection.scalar(holder)
+        return first
 
     def settle(self, connection: Connection, record: Record) -> None:
         unsettled = (request_keys.c.hash == self.claim, request_keys.c.record_id.is_(None))

@@ -73,7 +73,7 @@ class Service:
             if len(self._running) >= self._limits.max_deliberations:
                 raise TooManyError("The server is holding as many deliberations as it may.", 1)
             loop = asyncio.get_running_loop()
-            tell = on_progress and partial(loop.call_soon_threadsafe, on_progress)
+            tell = on_progress and (lambda news: loop.call_soon_threadsafe(on_progress, news))
             arguments = body.arguments() | {"user": actor.name, "on_progress": tell}
             self._running[name] = task = loop.create_task(self._hold(body.kind, arguments, once))
             task.add_done_callback(lambda _: self._running.pop(name))

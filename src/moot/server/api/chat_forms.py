@@ -103,5 +103,5 @@ def chunks(record: Record, *, usage: bool) -> list[dict[str, Any]]:
     head = whole | {"object": "chat.completion.chunk"}
     said = {"index": 0, "delta": choice["message"], "finish_reason": None}
     ended = {"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}
-    last = [head | {"choices": [], "usage": used}] if usage else []
+    last: list[dict[str, Any]] = [head | {"choices": [], "usage": used}] if usage else []
     return [head | {"choices": [said]}, head | {"choices": [ended]}, *last]
