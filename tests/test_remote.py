@@ -130,7 +130,8 @@ def test_output_is_as_it_is_locally(server, served, moot, monkeypatch, tmp_path,
     server.script = votes(letters)
     voted = moot("vote", "Ship it?", "--tag", "pr-7", "--max-tokens", 300, "--json")
     assert (voted.code, voted.json["tags"], server.calls[0].max_tokens) == (code, ["pr-7"], 300)
-    ways = [(), ("--json",)]
+    monkeypatch.setenv("MOOT_TOKEN", served.token("lead", "review"))
+    ways = [(), ("--json",), ("--transcript",), ("--transcript", "--json")]
     remote = [moot("show", voted.json["id"][:6], *way) for way in ways]
     assert remote[1].out == voted.out
     monkeypatch.delenv("MOOT_SERVER")
@@ -169,7 +170,6 @@ def test_refusals_exit_2_with_one_line(server, served, moot, monkeypatch):
         (("vote", " "), "is empty"),
         (("show", "0123456789"), "No record"),
         (("show", "../healthz"), "not a record's id"),
-        (("show", held, "--transcript"), "--transcript cannot"),
         (("review", held, "approve"), "review"),
         (("review", "--from", "sheet.csv"), "--from cannot"),
     ]:
@@ -224,6 +224,7 @@ def test_only_a_whole_record_is_a_verdict(impostor, moot):
     assert moot("vote", "Ship it?", "--gate").code == 4
     assert moot("show", "0" * 17).code == 4
     assert moot("review", good["id"], "approve").code == 4
+    assert moot("show", good["id"], "--transcript").code == 4
 
 
 def test_ballots_that_the_server_could_not_keep_are_shown(impostor, moot):

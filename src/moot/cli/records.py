@@ -25,9 +25,7 @@ def show(
     ] = False,
 ) -> int:
     """Show a record, and exit by its status as it now stands."""
-    if server := remote.connect(shared.config, {"--transcript": transcript}):
-        return shared.present(server.show(record_id, wait=wait))
-    council = shared.council()
+    council = remote.connect(shared.config, {}) or shared.council()
     record = council.show(record_id, wait=wait)
     if not transcript:
         return shared.present(record)

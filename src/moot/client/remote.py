@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from moot.client.address import Address
 from moot.client.transport import Transport, UnavailableError
 from moot.errors import InputError, NotFoundError
@@ -14,6 +16,7 @@ from moot.records.base import SCHEMA_VERSION, Record
 from moot.records.case import Progress
 from moot.records.kinds import load
 from moot.records.text import clean
+from moot.records.transcript import Transcript
 
 _MOST_BYTES = 50_000_000
 """The server applies its own, lower, limit."""
@@ -74,6 +77,13 @@ class Remote:
                 if time.monotonic() >= deadline:
                     raise
         return record
+
+    def transcript(self, record_id: str) -> Transcript:
+        reply = self._transport.request(f"/v1/deliberations/{_checked(record_id)}/transcript")
+        try:
+            return TypeAdapter(Transcript).validate_python(reply)
+        except ValueError:
+            raise self._transport.malformed() from None
 
     def review(
         self, record_id: str, decision: str | None, *, answer: str | None, note: str
