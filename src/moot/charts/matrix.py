@@ -7,14 +7,19 @@ from moot.records.text import one_line
 
 _CELL_WIDTH, _CELL_HEIGHT, _HEADER = 48, 30, 24
 _LONGEST_NAME, _CHARACTER_WIDTH = 30, 8
-_DARKEST = 0.6
-"""Any more, and the figure in a cell would be hard to read."""
+_LIGHTEST, _DARKEST = 0.08, 0.6
+"""Any darker, and the figure in a cell would be hard to read."""
+_LEAST_SPREAD = 0.2
+"""Shades span the shares that occur, but do not make much of a few points."""
 
 
 def seat_by_seat(names: Sequence[str], shares: Sequence[Sequence[float | None]], title: str) -> str:
     """A share for each pair, printed as well as shaded. Columns are numbered like the rows."""
     labels = [f"{one_line(name, _LONGEST_NAME)} ({at})" for at, name in enumerate(names, 1)]
     left = max(map(len, labels), default=0) * _CHARACTER_WIDTH + 10
+    paired = [share for at, row in enumerate(shares) for share in row[:at] if share is not None]
+    high = max(paired, default=1)
+    spread = max(high - min(paired, default=0), _LEAST_SPREAD)
     parts, told = [], []
     for row, name in enumerate(names):
         y = _HEADER + row * _CELL_HEIGHT
@@ -29,7 +34,7 @@ def seat_by_seat(names: Sequence[str], shares: Sequence[Sequence[float | None]],
             if row < column:
                 told.append(pair)
             box = {"x": x + 1, "y": y + 1, "width": _CELL_WIDTH - 2, "height": _CELL_HEIGHT - 2}
-            shade = max(0, share) * _DARKEST
+            shade = _DARKEST - (high - share) / spread * (_DARKEST - _LIGHTEST)
             parts.append(element("rect", tip(pair), fill=ACCENT, fill_opacity=shade, **box))
             parts.append(text(f"{share:.0%}", x + _CELL_WIDTH / 2, y + 19))
     width, height = left + len(names) * _CELL_WIDTH, _HEADER + len(names) * _CELL_HEIGHT

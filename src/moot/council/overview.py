@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from moot.council.served import ServedCouncil
-from moot.errors import ForbiddenError, NotFoundError, needs_extra
+from moot.errors import ForbiddenError, NotFoundError, UsageError, needs_extra
 from moot.ledger import subjects, waiting
 from moot.ledger.labelled import labelled
 from moot.ledger.ledger import whole_id
@@ -18,14 +18,16 @@ from moot.records.base import REVIEWABLE, Attachment, Record
 from moot.records.calibration import CalibrationReport
 
 _MOST_LABELS = 1000
-_ATTACHED = re.compile(r'<data name=("attachment: [^\n]*")>\n(.*)\n</data>', re.DOTALL)
+_ATTACHED = re.compile(
+    r'<data name=("(?:attachment:|background from) .*?")>\n(.*)\n</data>', re.DOTALL
+)
 
 
 @dataclass(frozen=True)
 class Dossier:
     record: Record
     attachments: list[Attachment]
-    """As the seats saw them. The ledger has them only if they were in a prompt."""
+    """As the seats saw them, with any memories. The ledger has only what was in a prompt."""
     superseded_by: str | None
 
 
@@ -33,7 +35,7 @@ class Overview:
     def __init__(self, council: ServedCouncil) -> None:
         self._council = council
         self._fitting = threading.Lock()
-        self._fitted: tuple[list[tuple[int, str]], CalibrationReport | None] = [], None
+        self._fitted: tuple[list[tuple[int, str]], CalibrationReport | str] = [], ""
 
     def dossier(self, record_id: str) -> Dossier:
         record = self._council.show(record_id)
@@ -57,12 +59,18 @@ class Overview:
             return str(error)
         return None
 
-    def calibration(self) -> CalibrationReport | None:
-        """On the newest labels, and fitted again only when they change. None without any."""
+    def calibration(self) -> CalibrationReport | str:
+        """On the newest labels, and fitted again only when they change.
+
+        Without one, it gives the reason, which is empty if there are no labels at all.
+        """
         with self._fitting:
             truths = newest_truths(self._council.database, _MOST_LABELS)
             if truths != self._fitted[0]:
-                self._fitted = truths, self._fit() if truths else None
+                try:
+                    self._fitted = truths, self._fit() if truths else ""
+                except UsageError as error:
+                    self._fitted = truths, str(error)
             return self._fitted[1]
 
     def _fit(self) -> CalibrationReport:
@@ -78,7 +86,7 @@ class Overview:
         return report.model_copy(update={"warnings": [*report.warnings, *chosen.notes]})
 
     def _attachments(self, record: Record) -> list[Attachment]:
-        if not record.attachments:
+        if not record.attachments and not getattr(record, "memories", None):
             return []
         calls = self._council.transcript(record.id).calls
         if not calls and (earlier := getattr(record, "supersedes", None)):

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import NamedTuple
 
 from sqlalchemy import func, select
@@ -26,7 +26,7 @@ class Labelled(NamedTuple):
     """Its first label was a review, or came from a sheet of them."""
 
 
-def labelled(database: Database) -> Iterator[Labelled]:
+def labelled(database: Database) -> Generator[Labelled, None, None]:
     """Newest first, a page at a time."""
     record, event = deliberations.c, events.c
     wanted = select(record.id).where(record.truth > "").order_by(record.seq.desc())

@@ -17,6 +17,7 @@ from starlette.responses import Response, StreamingResponse
 from moot.errors import InputError, MootError
 from moot.inputs.document import Document
 from moot.inputs.files import read_uploads
+from moot.inputs.secrets import mask
 from moot.records.access import Actor
 from moot.records.base import Record
 from moot.records.case import Progress
@@ -31,7 +32,7 @@ _KINDS = {
     "plan": "Write rival plans, pick one",
     "circle": "Is this text manipulative?",
     "reconcile": "Compare figures in reports",
-    "analyze": "Answer from files, with citations",
+    "analyze": "Answer from your files",
 }
 _FIELDS = ("kind", "question", "options", "safety", "short", "tags")
 _MARKERS = re.compile("<!--rows-->|<!--end-->")
@@ -80,7 +81,7 @@ async def ask(visit: Visit, actor: Actor) -> Response:
     events: Events = asyncio.Queue()
     try:
         body = await _body(visit)
-        question = visit.field("question") if body.kind != "reconcile" else "Compare the reports"
+        question, _ = await visit.service.call(mask, visit.field("question"), ())
         page = await visit.html("sitting.html", kind=body.kind, question=question)
         # A reload or a double click sends the same form again, and gets the same record.
         key = visit.field("key") and digest([visit.field("key"), body.model_dump_json()])

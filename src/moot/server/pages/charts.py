@@ -9,7 +9,7 @@ from starlette.responses import Response
 from moot.charts.matrix import seat_by_seat
 from moot.charts.plots import error_by_share, reliability
 from moot.charts.timeline import dissent_over_time
-from moot.errors import InputError, UsageError
+from moot.errors import InputError
 from moot.ledger.trends import trends
 from moot.records import calibration_words
 from moot.records.access import Actor
@@ -39,11 +39,8 @@ def _drawn(visit: Visit, days: int) -> dict[str, Any]:
         "seats": seat_by_seat(seats.seats, seats.shares, "How often two seats agree"),
     }
     tables = {"dissent": _spans(found), "seats": _matrix(seats), "extremes": _extremes(seats)}
-    try:
-        report, no_report = visit.overview.calibration(), ""
-    except UsageError as error:
-        report, no_report = None, str(error)
-    if report:
+    report = visit.overview.calibration()
+    if not isinstance(report, str):
         full = report.full
         bins = [(each.probability, each.accuracy, each.count) for each in full.reliability]
         svg["reliability"] = reliability([each for each in bins if each[2]])
@@ -53,7 +50,6 @@ def _drawn(visit: Visit, days: int) -> dict[str, Any]:
         "days": days,
         "trends": found,
         "report": report,
-        "no_report": no_report,
         "words": calibration_words,
         "tables": tables,
         "svg": {

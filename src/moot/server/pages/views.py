@@ -16,7 +16,7 @@ from moot.records.plan import PlanBallot, PlanResult
 from moot.records.reasons import explain
 from moot.records.reconcile import Contradiction
 from moot.records.text import one_line, plural
-from moot.records.vote import Ballot, VoteResult
+from moot.records.vote import ABSTAIN, Ballot, VoteResult
 
 _TONES = {
     **dict.fromkeys(["approve", "approved", "decided"], "yes"),
@@ -58,11 +58,16 @@ def tally(record: VoteResult) -> list[tuple[str, int, str]]:
     return [row for row in rows if row[1]]
 
 
+def minority(record: VoteResult) -> list[Ballot]:
+    """Those not behind the outcome: any with a flag first, and abstentions last."""
+    others = (ballot for ballot in record.individual_votes if ballot.position != record.outcome)
+    return sorted(others, key=lambda ballot: (not ballot.concern_flags, ballot.position == ABSTAIN))
+
+
 def sides(record: VoteResult) -> list[tuple[str, list[Ballot]]]:
     """The ballots under their headings, the minority first."""
     majority = [b for b in record.individual_votes if b.position == record.outcome]
-    others = [b for b in record.individual_votes if b.position != record.outcome]
-    others.sort(key=lambda ballot: ballot.position == "abstain")
+    others = minority(record)
     moved = {change.specialist for held in record.rounds for change in held.changed}
     blind = [
         b for held in record.rounds[:1] for b in held.individual_votes if b.specialist in moved
@@ -140,7 +145,7 @@ def diff_runs(text: str) -> Iterator[tuple[str, str]]:
 
 _NAMED: list[Callable[..., Any]] = [
     *(explain, one_line, plural, tone, sentence, floored, diff_runs),
-    *(tally, sides, plan_sides, seat_names, last_words, trajectory),
+    *(tally, minority, sides, plan_sides, seat_names, last_words, trajectory),
     *(pressing, cited_passages, citations),
 ]
 FILTERS: dict[str, Callable[..., Any]] = {

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from moot.council.overview import Overview
@@ -86,7 +86,10 @@ class Visit:
         if checked and _from_elsewhere(self.request):
             raise ForbiddenError("This form was sent from another site, so nothing was done.")
         most = self.council.settings.server.max_body_bytes
-        self.form = await self.request.form(max_part_size=most)
+        try:
+            self.form = await self.request.form(max_part_size=most)
+        except (ClientDisconnect, ValueError):
+            raise HTTPException(400, "The form did not arrive whole. Send it again.") from None
         sent = self.field("csrf").encode(errors="replace")
         if checked and not (self.secret and hmac.compare_digest(sent, self._csrf().encode())):
             raise ForbiddenError("This form is out of date. Open the page again, and resend it.")

@@ -1,5 +1,5 @@
-// Every page works without this. It only tidies the page on which the council sits, whose rows
-// arrive while the document is still loading.
+// Every page works without this. It adds Ctrl+Enter to the form, and tidies the page on which the
+// council sits, whose rows arrive while the document is still loading.
 "use strict";
 
 const PAUSE_BEFORE_THE_RECORD_MS = 700;
@@ -28,6 +28,7 @@ const watcher = new MutationObserver(() => {
 watcher.observe(document.documentElement, { childList: true, subtree: true });
 
 addEventListener("DOMContentLoaded", () => {
+  watcher.disconnect();
   const record = document.querySelector("a#record");
   // Replacing the page keeps the request out of the history, where Back would send it again.
   if (record) setTimeout(() => location.replace(record.href), PAUSE_BEFORE_THE_RECORD_MS);
