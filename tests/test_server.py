@@ -5,6 +5,10 @@ import json
 from support.councils import FAIL, votes
 from support.jobs import QUESTION, until
 from support.model_server import ballot
+from support.service import serving
+
+from moot.ledger.history import Filters
+from moot.server.api.records import Page
 
 pytest_plugins = ["support.jobs"]
 
@@ -88,8 +92,6 @@ def test_only_the_settings_models_may_be_named_and_none_for_a_gate(service, serv
 
 
 def test_a_gate_uses_the_servers_settings_from_its_own_folder(settings, monkeypatch):
-    from support.service import serving
-
     settings(TWO_SEATS).rename("moot.toml")
     monkeypatch.delenv("MOOT_CONFIG")
     with serving() as served:
@@ -177,9 +179,6 @@ def test_pages_of_history_hold_still_while_records_come_and_go(database, service
 
 
 def test_history_takes_every_filter_of_the_command():
-    from moot.ledger.history import Filters
-    from moot.server.api.records import Page
-
     assert set(Page.model_fields) == set(Filters.__dataclass_fields__)
 
 
@@ -199,7 +198,8 @@ def test_an_async_request_and_research_become_jobs(service, server, wired, unfil
         done = user.post("/v1/research", json={"question": QUESTION, "wait": True})
         until(lambda: user.get(first.headers["Location"]).json()["status"] == "completed")
     assert (done.status_code, done.json()["id"]) == (200, queued.json()["id"])
-    assert user.get(queued.headers["Location"]).json()["answer"] == done.json()["answer"] != None  # noqa: E711
+    [memory] = user.get("/v1/memory").json()
+    assert user.get(queued.headers["Location"]).json()["answer"] == memory["content"]
     assert [job["id"] for job in user.get("/v1/jobs?status=completed").json()] == [
         done.json()["id"]
     ]

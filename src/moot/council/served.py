@@ -17,11 +17,12 @@ from moot.ledger.ledger import whole_id
 from moot.ledger.memories import MEMORY
 from moot.ledger.request_keys import RequestKey
 from moot.ledger.tokens import Tokens
+from moot.models.prices import cost
 from moot.records.access import Actor
 from moot.records.base import Record
 from moot.records.jobs import Job
 from moot.records.transcript import Transcript
-from moot.runtime import in_daemon_thread
+from moot.runtime import in_daemon_thread, submit
 from moot.settings.schema import Settings
 from moot.settings.seating import Seating, seat_council
 
@@ -38,6 +39,19 @@ class ServedCouncil(Council):
         self.seating: Seating = self._chamber.seating
         self.database: Database = self._ledger.database
         self.tokens = Tokens(self.database)
+
+    def prepare(self) -> None:
+        """Open the ledger, and load the providers' clients and prices. It contacts no provider."""
+
+        async def load() -> None:
+            await self._chamber.writer.require_writable()
+            for seat in self.seating.seats:
+                if seat.model and not seat.model.startswith("local:"):
+                    self._chamber.endpoints.of(seat.model)
+                    cost(seat, 1, 1)
+
+        self.tokens.holder("")
+        submit(load()).result()
 
     async def hold(
         self, kind: str, arguments: Mapping[str, Any], key: RequestKey | None = None

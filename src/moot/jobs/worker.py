@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from moot.jobs.engine import Engine
 
 _TICK_SECONDS = 0.25
+_FOR_A_COUNCIL = (DELIBERATION, BATCH)
+"""These come by the thousand, so only their failures are news."""
 _IN_SIGHT = 200
 """A council's queue can be long, so only this many of its waiting jobs are looked at."""
 
@@ -52,6 +54,8 @@ class Worker:
         self._kinds = {kind.name: kind for kind in kinds}
         self._drain = drain
         self._only = only
+        self.launched = threading.Event()
+        """Set once it takes jobs, or has ended."""
         self._stopping = threading.Event()
         self._ended: Future[None] | None = None
         self._engine: Engine | None = None
@@ -107,6 +111,7 @@ class Worker:
                 self._serve(engine)
             finally:
                 _only_one.release()
+                self.launched.set()
         except BaseException as error:
             ended.set_exception(error)
         else:
@@ -119,6 +124,7 @@ class Worker:
                 if self._drain and not self._survey():
                     return
                 engine.start()
+                self.launched.set()
                 while self._tick(engine, pulse) and not self._stopping.wait(_TICK_SECONDS):
                     continue
             finally:
@@ -152,7 +158,8 @@ class Worker:
             ended = {i: store.get(connection, i) for i in self._first_seen if i not in waiting}
         for job in filter(None, [*ended.values(), *waiting.values()]):
             before = self.jobs.get(job.id, job)
-            if (before.status, before.attempts) != (job.status, job.attempts):
+            changed = (before.status, before.attempts) != (job.status, job.attempts)
+            if changed and (job.error or job.kind not in _FOR_A_COUNCIL):
                 self._context.tell(_news(job))
             self.jobs[job.id] = job
         for job_id, final in ended.items():
@@ -164,7 +171,7 @@ class Worker:
 
     def _unfinished(self, connection: Connection) -> Iterator[Job]:
         for queue, kind in store.queues_in_use(connection).items():
-            for_a_council = kind in (DELIBERATION, BATCH)
+            for_a_council = kind in _FOR_A_COUNCIL
             if queue in self._kinds:
                 yield from store.unfinished(connection, queue, _IN_SIGHT if for_a_council else None)
             elif for_a_council and not self._only and queue not in self._strange:

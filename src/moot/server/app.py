@@ -27,16 +27,16 @@ def create_app(council: ServedCouncil) -> FastAPI:
         lifespan=lifespan,
         openapi_url=None,  # FastAPI's own needs no token, and its pages load from other hosts.
         redirect_slashes=False,
-        generate_unique_id_function=lambda route: route.name,
         exception_handlers={HTTPException: _refuse, MootError: _refuse},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.service = service
     app.state.attempts = chat.Attempts()
     app.add_middleware(BodyLimit, most=council.settings.server.max_body_bytes)
+    # `include_router` would build each route a second time, during the first request.
     for module in (deliberating, records, research, memory, chat, operations):
-        app.include_router(module.router)
-    app.include_router(operations.public)
+        app.router.routes += module.router.routes
+    app.router.routes += operations.public.routes
     pages.install(app)
     return app
 

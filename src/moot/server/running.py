@@ -4,9 +4,8 @@ import asyncio
 import errno
 import gc
 import socket
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 import uvicorn
 
@@ -14,6 +13,7 @@ from moot.council.served import ServedCouncil
 from moot.errors import UsageError
 from moot.ledger.tokens import LINK_MINUTES
 from moot.server.app import create_app
+from moot.server.kept_worker import KeptWorker
 from moot.server.service import Service
 from moot.server.warming import warm_up
 
@@ -23,7 +23,7 @@ _BACKLOG = 2048
 _IDLE_SECONDS = 75
 """Longer than proxies keep a connection, so that one is not closed just as it is used again."""
 _LINGER_SECONDS = 5
-_RESTART_SECONDS = 3
+_LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class WebServer(uvicorn.Server):
@@ -73,39 +73,20 @@ def listen(host: str, port: int) -> socket.socket:
 def serve(council: ServedCouncil, host: str, port: int, tell: Tell) -> None:
     if not host.strip():  # An unset variable in a script must not open every interface.
         raise UsageError("--host is empty. Give an address, or leave it out.")
-    with council:
+    with listen(host, port) as listener, council:
         server = WebServer(council)
-        warm_up(council)
-        with listen(host, port) as listener, _working(council, tell) as server.on_stop:
+        warm_up(council, tell)
+        with KeptWorker(council, tell) as worker:
+            server.on_stop = worker.stopping.set
             gc.freeze()  # Or each full collection would walk every module, in mid-vote.
-            url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-            code = council.tokens.first_link()
-            tell(f"Serving on {url}")
+            port, code = listener.getsockname()[1], council.tokens.first_link()
+            tell(f"Serving on {_url(host, port)}")
             if code:
-                tell(f"Sign in within {LINK_MINUTES} minutes, once: {url}/sign-in?code={code}")
+                link = f"{_url(_LOOPBACK.get(host, host), port)}/sign-in?code={code}"
+                tell(f"Sign in within {LINK_MINUTES} minutes, once: {link}")
             with suppress(KeyboardInterrupt):  # Uvicorn raises the signal again once it has ended.
                 server.run([listener])
 
 
-@contextmanager
-def _working(council: ServedCouncil, tell: Tell) -> Iterator[Callable[[], None]]:
-    """Keeps a worker running, whatever ends it. Gives a function that begins to stop it."""
-    stopping = threading.Event()
-
-    def keep() -> None:
-        while not stopping.is_set():
-            try:
-                with council.worker(on_progress=lambda news: tell(news.message)) as worker:
-                    while worker.running and not stopping.wait(_RESTART_SECONDS):
-                        continue
-            except Exception as error:
-                tell(f"The worker stopped: {error}")
-                stopping.wait(_RESTART_SECONDS)
-
-    keeper = threading.Thread(target=keep, daemon=True)
-    keeper.start()
-    try:
-        yield stopping.set
-    finally:
-        stopping.set()
-        keeper.join()
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

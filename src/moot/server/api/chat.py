@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import math
+import time
 from collections.abc import AsyncIterator
 from secrets import token_hex
 from typing import Any
@@ -27,18 +29,22 @@ _REFUSAL_SECONDS = 1
 """A stream waits this long for bad input to show, while it can still have a status of its own."""
 _KEEP_ALIVE_SECONDS = 5
 _MOST_REMEMBERED = 10_000
+_RETRY_SECONDS = 900
+"""Longer than the SDKs wait for a reply."""
 
 
 class Attempts:
     """An SDK that times out asks again with no key, but says that it is a retry."""
 
     def __init__(self) -> None:
-        self._keys: dict[str, str] = {}
+        self._keys: dict[str, tuple[str, float]] = {}
 
     def key_for(self, request: object, *, retry: bool) -> str:
-        name = digest(request)
-        earlier = self._keys.pop(name, None)
-        self._keys[name] = key = earlier if retry and earlier else token_hex(16)
+        name, now = digest(request), time.monotonic()
+        key, then = self._keys.pop(name, ("", -math.inf))
+        if not retry or now - then > _RETRY_SECONDS:
+            key = token_hex(16)
+        self._keys[name] = key, now
         if len(self._keys) > _MOST_REMEMBERED:
             del self._keys[next(iter(self._keys))]
         return key

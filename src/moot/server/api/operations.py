@@ -15,7 +15,12 @@ router = new_router("operations")
 public = APIRouter(tags=["operations"])
 
 
-@public.get("/healthz", responses={503: {"model": Problem}}, openapi_extra={"security": []})
+@public.get(
+    "/healthz",
+    operation_id="healthz",
+    responses={503: {"model": Problem}},
+    openapi_extra={"security": []},
+)
 async def healthz(service: Serving) -> Response:
     """Whether the server can read its ledger. It needs no token."""
     try:

@@ -58,7 +58,7 @@ async def jobs(
     service: Serving,
     status: JobStatus | None = None,
     everything: Annotated[
-        bool, Query(alias="all", description="Messages to channels too.")
+        bool, Query(alias="all", description="Every kind, not only research.")
     ] = False,
     limit: Annotated[int, Query(ge=1, le=5000)] = 100,
 ) -> Response:

@@ -76,7 +76,12 @@ def new_router(tag: str) -> APIRouter:
     refusals: dict[int | str, dict[str, Any]] = {
         status: {"model": Problem, "description": why} for status, why in _REFUSALS.items()
     }
-    return APIRouter(route_class=ApiRoute, tags=[tag], responses=refusals)
+    return APIRouter(
+        route_class=ApiRoute,
+        tags=[tag],
+        responses=refusals,
+        generate_unique_id_function=lambda route: route.name,
+    )
 
 
 def needs(role: Role) -> dict[str, Any]:
