@@ -66,9 +66,10 @@ def _spans(connection: Connection, first: date, span_days: int) -> list[Span]:
 
 def _agreement(connection: Connection, first: date) -> Agreement:
     """From the records themselves, since `ballots` keeps neither options nor answers."""
+    kind = _record.kind.concat("")  # Given the bare column, SQLite takes its index and sorts all.
     query = (
         select(_record.id)
-        .where(_record.created_at >= first.isoformat(), _record.kind.in_(["vote", "ask"]))
+        .where(_record.created_at >= first.isoformat(), kind.in_(["vote", "ask"]))
         .where(_record.seq.not_in(SUPERSEDED))
         .order_by(_record.created_at.desc())
         .limit(_MOST_COMPARED)

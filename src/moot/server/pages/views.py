@@ -139,8 +139,9 @@ def diff_runs(text: str) -> Iterator[tuple[str, str]]:
     them code can read one way to a reviewer and another to a compiler."""
     text = _REORDERING.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
     tones = _DIFF_TONES if _DIFF.search(text) else {}
-    for hue, lines in groupby(re.findall(r".*\n|.+", text), lambda line: tones.get(line[0], "")):
-        yield hue, "".join(lines)
+    lines: list[str] = re.findall(r".*\n|.+", text)
+    for hue, run in groupby(lines, lambda line: tones.get(line[0], "")):
+        yield hue, "".join(run)
 
 
 _NAMED: list[Callable[..., Any]] = [
