@@ -118,9 +118,9 @@ def test_a_worker_for_another_council_leaves_the_job_and_says_so(council, settin
     job = queue(asker, "vote", "Ship it?").wait()
     for other in ('[[seats]]\nname = "Raven"', ONE_SEAT + "[policy]\nthreshold = 0.9"):
         said = []
-        with Council(settings(other)) as stranger:
-            stranger.worker(drain=True, on_progress=said.append).start().wait()
-        assert any("another council" in progress.message for progress in said)
+        with Council(settings(other)) as stranger, stranger.worker(on_progress=said.append):
+            until(lambda said=said: any("another council" in news.message for news in said))
+            assert "No running worker" in asker.job(job.id).error
     assert (asker.job(job.id).status, server.calls) == ("pending", [])
 
 

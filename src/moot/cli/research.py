@@ -51,7 +51,7 @@ def worker(
     drain: Annotated[bool, Option("--drain", help="Exit when no jobs are left.")] = False,
     models: Models = None,
 ) -> None:
-    """Run research, and retry messages that a channel did not take."""
+    """Run queued deliberations, distributed batches, research and messages to channels."""
     from moot.council.council import Council
 
     council = Council(shared.config, models=models or ())
@@ -78,7 +78,7 @@ def jobs(
         str | None, Option(help="Only pending, running, completed or failed.")
     ] = None,
     notifications: Annotated[
-        bool, Option("--all", help="List the messages to channels too.")
+        bool, Option("--all", help="List deliberations, batches and messages too.")
     ] = False,
     limit: Annotated[int, Option(metavar="N", help="At most this many.")] = 100,
 ) -> None:

@@ -227,7 +227,8 @@ class Council(Batcher, Recounter, Researcher, Learner, Clerk):
 
     def _chambers(self) -> list[Chamber]:
         with suppress(SettingsError):  # Settings that only a gate reads must not stop a worker.
-            return [self._gate_chamber, self._chamber]
+            if not self._gate_chamber.seating.fallback:
+                return [self._gate_chamber, self._chamber]
         return [self._chamber]
 
     def _seat(self, file: Path | None) -> Chamber:

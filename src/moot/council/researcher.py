@@ -19,7 +19,7 @@ from moot.ledger.jobs import JOB
 from moot.ledger.ledger import whole_id
 from moot.models.panel import Caller
 from moot.records.case import Progress
-from moot.records.jobs import RESEARCH, UNFINISHED, Job, ResearchResult, Stats
+from moot.records.jobs import DELIBERATION, RESEARCH, UNFINISHED, Job, ResearchResult, Stats
 from moot.runtime import close_at_exit
 
 if TYPE_CHECKING:
@@ -29,6 +29,10 @@ OnProgress = Callable[[Progress], None] | None
 
 _POLL_SECONDS = 0.25
 _STATUSES = (*UNFINISHED, "completed", "failed")
+_STRANDED = (
+    "No running worker has the seats, roles and policy that it was queued for. "
+    "Start one with those settings, or ask again."
+)
 
 
 class Researcher:
@@ -88,7 +92,7 @@ class Researcher:
     def jobs(
         self, *, status: str | None = None, notifications: bool = False, limit: int = 100
     ) -> list[Job]:
-        """Research jobs, newest first, and with `notifications` the messages to channels too."""
+        """Research jobs, newest first, and with `notifications` every other kind too."""
         if status not in (None, *_STATUSES):
             raise InputError(f"--status must be one of {', '.join(_STATUSES)}.")
         if not 0 < limit < 2**31:
@@ -103,6 +107,10 @@ class Researcher:
         with self._chamber.ledger.database.reading() as connection:
             job_id = whole_id(connection, job_id, [JOB], noun="job", lister="moot jobs")
             if found := store.get(connection, job_id):
+                if found.status == "pending" and found.kind == DELIBERATION:
+                    serving = heartbeat.alive(connection).values()
+                    if any(serving) and not any(found.queue in queues for queues in serving):
+                        return found.model_copy(update={"error": _STRANDED})
                 return found
         raise NotFoundError(f"Job {job_id} was forgotten, so its text is gone.")
 

@@ -19,6 +19,8 @@ def draw(screen: Screen, job: Job) -> None:
         screen.line((f"Searched for: {one_line(job.query, 400)}", "dim"))
     origin = f", for record {job.parent}" if job.parent and job.question else ""
     screen.line((f"Job {job.id}{origin}", "dim"))
+    if job.record_id:
+        screen.whole(f"To read its record: moot show {job.record_id}")
     if job.answer:
         screen.whole(f"To rate it: moot memory feedback {job.memory_id} useful|useless")
 
