@@ -110,6 +110,9 @@ def test_any_edit_fails_verification(database, three, statement, culprit):
             "postgresql": "UPDATE search_index SET terms = terms[2:] WHERE seq = 1",
         },
         "DROP TABLE flags",
+        "UPDATE daily_ballots SET count = count + 1 WHERE position = 'reject'",
+        "INSERT INTO daily_flags VALUES ('2026-01-01', 'Gecko', 'X', 0)",
+        "DELETE FROM daily_dissent",
     ],
 )
 def test_changes_that_belong_to_no_record_fail_verification(database, three, statement):
@@ -124,6 +127,9 @@ def test_a_saved_head_reveals_a_shortened_chain(database):
     assert council.verify(older).head == newer
     for table in ("events", "deliberations", "ballots", "search"):
         database.sql(f"DELETE FROM {table} WHERE seq = 2")
+    for table in ("daily_ballots", "daily_dissent"):
+        database.sql(f"UPDATE {table} SET count = 1")
+        database.sql(f"DELETE FROM {table} WHERE day > ?", str(council.history()[0].created_at))
     assert council.verify().ok
     assert not council.verify(newer).ok
 

@@ -2,14 +2,15 @@
 
 from collections import Counter, defaultdict
 from datetime import timedelta
+from heapq import nsmallest
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, exists, select
 
 from moot.errors import InputError
-from moot.ledger import stored
+from moot.ledger import daily, stored
 from moot.ledger.chain import timestamp
 from moot.ledger.database import Database
-from moot.ledger.tables import ballots, deliberations, flags
+from moot.ledger.tables import deliberations
 from moot.records.base import now
 from moot.records.reports import CommonConcern, DissentReport, DivisiveVote, SpecialistPattern
 from moot.records.vote import APPROVE, CONCERN, POSITIONS, REJECT
@@ -18,13 +19,9 @@ HIGH_DISSENT = 0.4
 TOP = 20
 _MOST_DAYS = 100_000
 
-# A gate vote that was asked again carries its ballots into the next record. They count once.
 _later = deliberations.alias("later")
-SUPERSEDED = (
-    select(deliberations.c.seq)
-    .where(deliberations.c.id.in_(select(_later.c.supersedes).where(_later.c.supersedes > "")))
-    .correlate(None)
-)
+STANDS = ~exists().where(_later.c.supersedes == deliberations.c.id)
+"""No later gate vote, or later record of a batch's row, has taken over its ballots."""
 
 
 def dissent_report(database: Database, days: int) -> DissentReport:
@@ -45,7 +42,7 @@ def _divisive(connection: Connection, since: str) -> list[DivisiveVote]:
     query = (
         select(record.id)
         .where(record.dissent_score > HIGH_DISSENT, record.created_at >= since)
-        .where(record.seq.not_in(SUPERSEDED))
+        .where(STANDS)
         .order_by(record.dissent_score.desc(), record.seq.desc())
         .limit(TOP)
     )
@@ -54,16 +51,10 @@ def _divisive(connection: Connection, since: str) -> list[DivisiveVote]:
 
 
 def _patterns(connection: Connection, since: str) -> list[SpecialistPattern]:
-    ballot = ballots.c
-    query = (
-        select(ballot.position, ballot.specialist, func.count())
-        .where(ballot.position.in_(POSITIONS), ballot.created_at >= since)
-        .where(ballot.seq.not_in(SUPERSEDED))
-        .group_by(ballot.position, ballot.specialist)
-    )
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for position, name, count in connection.execute(query):
-        counts[name][position] = count
+    for (name, position), count in daily.since(connection, daily.BALLOTS, since).items():
+        if position in POSITIONS:
+            counts[name][position] = count
     return [
         SpecialistPattern(
             specialist=name,
@@ -76,14 +67,8 @@ def _patterns(connection: Connection, since: str) -> list[SpecialistPattern]:
 
 
 def _concerns(connection: Connection, since: str) -> list[CommonConcern]:
-    query = (
-        select(flags.c.specialist, flags.c.flag, func.count())
-        .where(flags.c.created_at >= since, flags.c.seq.not_in(SUPERSEDED))
-        .group_by(flags.c.specialist, flags.c.flag)
-        .order_by(func.count().desc(), flags.c.specialist, flags.c.flag)
-        .limit(TOP)
-    )
+    counts = daily.since(connection, daily.FLAGS, since)
     return [
-        CommonConcern(specialist=name, concern=flag, count=count)
-        for name, flag, count in connection.execute(query)
+        CommonConcern(specialist=name, concern=flag, count=counts[name, flag])
+        for name, flag in nsmallest(TOP, counts, key=lambda raised: (-counts[raised], raised))
     ]

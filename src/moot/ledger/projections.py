@@ -6,11 +6,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from sqlalchemy import Connection, Table, delete, insert
+from sqlalchemy import Connection, Table, delete, insert, select
 
 from moot.counting.flags import flag_key
 from moot.counting.truth import was_wrong
-from moot.ledger import tables
+from moot.ledger import daily, tables
 from moot.ledger.chain import Row, timestamp
 from moot.ledger.stored import Fields, Stored
 from moot.records import kinds
@@ -46,14 +46,27 @@ def rows_of(records: Iterable[Stored]) -> dict[Table, list[Row]]:
 
 
 def add(connection: Connection, records: Iterable[Stored]) -> None:
-    for table, rows in rows_of(records).items():
-        if rows:
-            connection.execute(insert(table), rows)
+    derived = rows_of(records)
+    new = derived[tables.deliberations]
+    superseded = [row["supersedes"] for row in new if row["supersedes"]]
+    earlier = _places(connection, superseded) if superseded else []
+    with daily.recounting(connection, earlier, [row["seq"] for row in new]):
+        for table, rows in derived.items():
+            if rows:
+                connection.execute(insert(table), rows)
 
 
 def remove(connection: Connection, records: Sequence[Stored]) -> None:
-    for table in tables.DERIVED:
-        connection.execute(delete(table).where(table.c.seq.in_([item.seq for item in records])))
+    seqs, record = [item.seq for item in records], tables.deliberations.c
+    superseded = connection.scalars(select(record.supersedes).where(record.seq.in_(seqs))).all()
+    with daily.recounting(connection, [*seqs, *_places(connection, superseded)]):
+        for table in tables.DERIVED:
+            connection.execute(delete(table).where(table.c.seq.in_(seqs)))
+
+
+def _places(connection: Connection, ids: Sequence[str | None]) -> Sequence[int]:
+    record = tables.deliberations.c
+    return connection.scalars(select(record.seq).where(record.id.in_(ids))).all()
 
 
 def _project(record: Fields) -> Iterator[tuple[Table, Row]]:

@@ -1,7 +1,7 @@
 """The ledger's tables as the code sees them. The migrations create them, with their indexes.
 
 `events` is the only source of truth. Every other table is derived from it by `projections` or
-`subjects`, and each of its rows carries the `seq` of the event that made what it describes.
+`subjects`, and each row, daily counts aside, has the `seq` of the event that made its subject.
 """
 
 from sqlalchemy import Boolean, Column, Float, Integer, LargeBinary, MetaData, Table, Text
@@ -61,6 +61,34 @@ flags = Table(
     Column("flag", Text),
     Column("flag_key", Text),
     Column("created_at", Text),
+)
+
+# Sums of the three tables above, which `daily` keeps.
+daily_ballots = Table(
+    "daily_ballots",
+    metadata,
+    Column("day", Text, primary_key=True),
+    Column("specialist", Text, primary_key=True),
+    Column("position", Text, primary_key=True),
+    Column("count", Integer),
+)
+
+daily_flags = Table(
+    "daily_flags",
+    metadata,
+    Column("day", Text, primary_key=True),
+    Column("specialist", Text, primary_key=True),
+    Column("flag", Text, primary_key=True),
+    Column("count", Integer),
+)
+
+daily_dissent = Table(
+    "daily_dissent",
+    metadata,
+    Column("day", Text, primary_key=True),
+    Column("status", Text, primary_key=True),
+    Column("dissent_score", Float, primary_key=True),
+    Column("count", Integer),
 )
 
 fire_circles = Table(

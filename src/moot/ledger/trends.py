@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from datetime import date, timedelta
 from itertools import product
 
-from sqlalchemy import Connection, case, func, literal_column, select
+from sqlalchemy import Connection, case, func, select
 
 from moot.counting.answers import answer_key
 from moot.errors import InputError
 from moot.ledger import stored
 from moot.ledger.database import Database
-from moot.ledger.dissent import HIGH_DISSENT, SUPERSEDED
-from moot.ledger.tables import deliberations
+from moot.ledger.dissent import HIGH_DISSENT, STANDS
+from moot.ledger.tables import daily_dissent, deliberations
 from moot.records.base import now
 from moot.records.trends import Agreement, Span, Trends
 
@@ -44,14 +44,17 @@ def newest_truths(database: Database, most: int) -> list[tuple[int, str]]:
 
 
 def _spans(connection: Connection, first: date, span_days: int) -> list[Span]:
-    # With bound numbers, PostgreSQL would not see that the two uses of `day` are the same.
-    day = func.substr(_record.created_at, literal_column("1"), literal_column("10"))
-    split = case((_record.dissent_score > HIGH_DISSENT, 1), else_=0)
+    day = daily_dissent.c
+    split = case((day.dissent_score > HIGH_DISSENT, day["count"]), else_=0)
     query = (
-        select(day, func.count(), func.sum(_record.dissent_score), func.sum(split))
-        .where(_record.created_at >= first.isoformat(), _record.dissent_score.is_not(None))
-        .where(_record.status != "failed", _record.seq.not_in(SUPERSEDED))
-        .group_by(day)
+        select(
+            day.day,
+            func.sum(day["count"]),
+            func.sum(day.dissent_score * day["count"]),
+            func.sum(split),
+        )
+        .where(day.day >= first.isoformat(), day.status != "failed")
+        .group_by(day.day)
     )
     found: dict[date, list[tuple[int, float, int]]] = defaultdict(list)
     for text, records, total, splits in connection.execute(query):
@@ -70,7 +73,7 @@ def _agreement(connection: Connection, first: date) -> Agreement:
     query = (
         select(_record.id)
         .where(_record.created_at >= first.isoformat(), kind.in_(["vote", "ask"]))
-        .where(_record.seq.not_in(SUPERSEDED))
+        .where(STANDS)
         .order_by(_record.created_at.desc())
         .limit(_MOST_COMPARED)
     )

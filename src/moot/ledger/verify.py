@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from sqlalchemy import Connection, Table, inspect, select
 
 from moot.errors import InputError, LedgerError
-from moot.ledger import projections, stored, subjects, tables
+from moot.ledger import daily, projections, stored, subjects, tables
 from moot.ledger.chain import DELIBERATION, GENESIS, TOMBSTONE, Row, link, salted_digest
 from moot.ledger.database import Database
 from moot.ledger.tables import events
@@ -75,6 +75,8 @@ def verify(database: Database, saved_head: str | None = None) -> Verification:
                     unseen = GENESIS
             check.finish()
             _check_tables(connection, [], check.count, None)
+            if (counts := daily.altered(connection)) is not None:
+                raise AlteredError(None, _mismatch(counts.name), check.count)
         if unseen != GENESIS:
             problem = "the saved head is not in the chain, which was rewritten or shortened"
             raise AlteredError(None, problem, 0)
@@ -118,8 +120,11 @@ def _check_tables(connection: Connection, page: list[Row], after: int, last: int
     ]
     if differing:
         seq, name = min(differing)
-        problem = f"the table '{name}' does not match the records"
-        raise AlteredError((ids | others).get(seq), problem, max(seq - 1, 0))
+        raise AlteredError((ids | others).get(seq), _mismatch(name), max(seq - 1, 0))
+
+
+def _mismatch(table: str) -> str:
+    return f"the table '{table}' does not match the records"
 
 
 def _differences(

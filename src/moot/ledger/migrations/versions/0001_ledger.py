@@ -1,5 +1,7 @@
 """The event chain and the tables for querying records."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -24,8 +26,8 @@ def _floats(*names: str, nullable: bool = False) -> list[sa.Column[float]]:
     return [sa.Column(name, sa.Float, nullable=nullable) for name in names]
 
 
-def _index(table: str, *columns: str, unique: bool = False) -> None:
-    op.create_index(f"{table}_by_{columns[0]}", table, columns, unique=unique)
+def _index(table: str, *columns: str, unique: bool = False, by: str = "") -> None:
+    op.create_index(f"{table}_by_{by or columns[0]}", table, columns, unique=unique)
 
 
 def upgrade() -> None:
@@ -40,6 +42,7 @@ def upgrade() -> None:
     )
     _index("events", "subject", "seq")
     _records()
+    _daily()
     _circles()
     _jobs()
     _drafts()
@@ -57,6 +60,7 @@ def _keep_out_of_statistics() -> None:
         "events": "salt content transcript",
         "deliberations": "actor truth",
         "flags": "flag flag_key",
+        "daily_flags": "flag",
         "fire_circles": "attack_id attack_category",
         "patterns": "pattern_type",
         "memories": "content metadata",
@@ -89,8 +93,10 @@ def _records() -> None:
     _index("deliberations", "supersedes")
     _index("deliberations", "truth", "seq")
     _index("deliberations", "wrong", "seq")
-    for column in ("kind", "created_at", "effective_status", "dissent_score", "input_hash"):
+    for column in ("kind", "created_at", "effective_status", "input_hash"):
         _index("deliberations", column, "seq")
+    _index("deliberations", "dissent_score", "seq", "created_at")
+    op.execute("CREATE INDEX deliberations_by_run ON deliberations ((seq / 512), created_at)")
 
     op.create_table(
         "ballots",
@@ -100,7 +106,6 @@ def _records() -> None:
         sqlite_with_rowid=False,
     )
     _index("ballots", "specialist_key", "seq")
-    _index("ballots", "position", "specialist", "created_at")
 
     op.create_table(
         "flags",
@@ -109,6 +114,18 @@ def _records() -> None:
     )
     _index("flags", "seq")
     _index("flags", "flag_key", "seq")
+
+
+def _daily() -> None:
+    score = sa.Column("dissent_score", sa.Float, primary_key=True)
+    keys: dict[str, list[sa.Column[Any]]] = {
+        "daily_ballots": _texts("day", "specialist", "position", primary_key=True),
+        "daily_flags": _texts("day", "specialist", "flag", primary_key=True),
+        "daily_dissent": [*_texts("day", "status", primary_key=True), score],
+    }
+    for table, key in keys.items():
+        count = sa.Column("count", sa.Integer, nullable=False)
+        op.create_table(table, *key, count, sqlite_with_rowid=False)
 
 
 def _circles() -> None:
@@ -124,7 +141,8 @@ def _circles() -> None:
         *_floats("total_duration_seconds"),
     )
     _index("fire_circles", "fire_circle_id", unique=True)
-    _index("fire_circles", "attack_category", "timestamp")
+    _index("fire_circles", "attack_category", "seq")
+    _index("fire_circles", "attack_category", "timestamp", "seq", by="time")
 
     op.create_table(
         "patterns",
@@ -135,7 +153,9 @@ def _circles() -> None:
         *_floats("agreement_score"),
         sa.Column("round_discovered", sa.Integer, nullable=False),
     )
-    _index("patterns", "pattern_type", "agreement_score", "seq")
+    _index("patterns", "pattern_type", "seq", "agreement_score")
+    _index("patterns", "pattern_type", "agreement_score", "seq", by="rank")
+    _index("patterns", "agreement_score", "seq")
 
     op.create_table(
         "dissents",
@@ -206,8 +226,7 @@ def _jobs() -> None:
     )
     _index("jobs", "id", unique=True)
     _index("jobs", "status", "kind")
-    # A name can be longer than a key of PostgreSQL's usual index.
-    op.create_index("jobs_by_requester_id", "jobs", ["requester_id"], postgresql_using="hash")
+    _index("jobs", "created_at")
     _index("jobs", "topic")
 
     op.create_table("orders", *_texts("job", "input_hash", "content"))
