@@ -1,5 +1,6 @@
 """Gathers the commands, and turns every way of ending into an exit code."""
 
+import gc
 import io
 import os
 import signal
@@ -67,13 +68,17 @@ GROUPS = {"memory": memory, "token": token}
 """Each module has a `HELP` and its own `COMMANDS`."""
 
 
-def build() -> typer.Typer:
+def build(only: str | None = None) -> typer.Typer:
+    """If `only` names a command, the others are left out, since each takes time to prepare."""
     app = typer.Typer(
         add_completion=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback(invoke_without_command=True)(_before_any_command)
+    if named := [command for command in COMMANDS if _name(command) == only]:
+        _add(app, named)
+        return app
     _add(app, COMMANDS)
     for name, module in GROUPS.items():
         group = typer.Typer(rich_markup_mode=None, help=module.HELP)
@@ -85,7 +90,11 @@ def build() -> typer.Typer:
 
 def _add(app: typer.Typer, commands: Iterable[Callable[..., int | None]]) -> None:
     for command in commands:
-        app.command(command.__name__.rstrip("_"))(expanded(command))
+        app.command(_name(command))(expanded(command))
+
+
+def _name(command: Callable[..., int | None]) -> str:
+    return command.__name__.rstrip("_")
 
 
 def _require_a_command(context: typer.Context) -> None:
@@ -116,6 +125,9 @@ def _before_any_command(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and by default Python keeps searching them for it.
+    gc.set_threshold(100_000)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Finding them reads every package.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for name in ("stdout", "stderr"):
@@ -128,13 +140,14 @@ def main() -> None:
         sys.stdout.flush()
     except OSError:  # Python would flush again at exit, and replace the exit code.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # The system frees the memory faster than a last collection would.
     sys.exit(code)
 
 
 def _run(arguments: list[str]) -> int:
     """Typer's own runner exits 1 or 130 on a fault, and here 1 means "rejected"."""
     try:
-        command = typer.main.get_command(build())
+        command = typer.main.get_command(build(arguments[0] if arguments else None))
         with command.make_context("moot", arguments) as context:
             return int(command.invoke(context) or 0)
     except typer.Exit as done:
