@@ -32,7 +32,7 @@ class Daily(NamedTuple):
     def counted(self, where: str, sign: int = 1) -> str:
         """The rows that some records come to. To SQLite, CROSS means to find the records first."""
         return (
-            f"SELECT {_DAY}, {self.values}, {sign} * count(*) FROM deliberations AS record "  # noqa: S608
+            f"SELECT {_DAY}, {self.values}, {sign} * count(*) FROM deliberations AS record "
             f"{self.part} AND {where} AND {_STANDING} GROUP BY 1, 2, 3"
         )
 
@@ -76,9 +76,9 @@ def recounting(
 ) -> Iterator[None]:
     """Keep the counts right while the rows of the records at these `seq` come, go or change."""
     if present:
-        days = f"SELECT {_DAY} FROM deliberations AS record WHERE record.seq IN :seqs"  # noqa: S608
+        days = f"SELECT {_DAY} FROM deliberations AS record WHERE record.seq IN :seqs"
         for daily in _ALL:
-            spent = f"DELETE FROM {daily.table.name} WHERE count = 0 AND day IN ({days})"  # noqa: S608
+            spent = f"DELETE FROM {daily.table.name} WHERE count = 0 AND day IN ({days})"
             connection.execute(_change(daily, -1), {"seqs": present})
             connection.execute(_of_records(spent), {"seqs": present})
     yield
@@ -102,10 +102,10 @@ def since(connection: Connection, daily: Daily, moment: str) -> Counter[tuple[An
 def altered(connection: Connection) -> Table | None:
     """The first table of counts that is not what the other derived tables come to."""
     for daily in _ALL:
-        kept = f"SELECT {daily.key}, count FROM {daily.table.name}"  # noqa: S608
+        kept = f"SELECT {daily.key}, count FROM {daily.table.name}"
         both = f"{kept} UNION ALL {daily.counted('true', -1)}"
         differing = (
-            f"SELECT 1 FROM ({both}) AS sides GROUP BY {daily.key} "  # noqa: S608
+            f"SELECT 1 FROM ({both}) AS sides GROUP BY {daily.key} "
             "HAVING sum(count) <> 0 OR count(*) <> 2 LIMIT 1"
         )
         if connection.scalar(text(differing)):

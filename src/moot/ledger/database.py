@@ -5,11 +5,11 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Engine, column, inspect, select, table
+from sqlalchemy import Connection, Engine, Select, column, inspect, select, table
 from sqlalchemy.exc import SQLAlchemyError
 
 from moot.errors import LedgerError, needs_extra
@@ -57,6 +57,10 @@ class Database(ABC):
         with self.explained("write to"), self._writing, self.engine.begin() as connection:
             self.begin_writing(connection)
             yield connection
+
+    def writing_aside(self) -> AbstractContextManager[Connection]:
+        """For tables outside the chain. Where it can, it does not wait for the chain's lock."""
+        return self.writing()
 
     def patiently(self, transaction: Callable[[], T]) -> T:
         """Run it again while the database restarts. This is for work that would be lost."""
@@ -130,8 +134,8 @@ class Database(ABC):
     def begin_writing(self, connection: Connection) -> None: ...
 
     @abstractmethod
-    def matching(self, seq: ColumnElement[int], terms: list[str]) -> ColumnElement[bool]:
-        """Whether the record at `seq` has all these terms, which are text and never syntax."""
+    def matching(self, terms: list[str]) -> Select[Any]:
+        """The `seq` of each record that has all these terms, which are text and never syntax."""
 
     @abstractmethod
     def rank_memories(

@@ -5,17 +5,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
-from typing import get_args
+from typing import Any, get_args
 
-from sqlalchemy import ColumnElement, Connection, Table, exists, false, func, select, true
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, false, func, select, true
 
 from moot.counting.flags import flag_key, read_flags
 from moot.counting.truth import MANIPULATIVE, SOUND
 from moot.errors import InputError
-from moot.ledger import circles, stored
-from moot.ledger.chain import DELIBERATION, timestamp
+from moot.ledger import circles, sieves, stored
+from moot.ledger.chain import DELIBERATION, paged, timestamp
 from moot.ledger.database import Database
 from moot.ledger.projections import LONGEST_KEY
+from moot.ledger.sieves import Sieve
 from moot.ledger.tables import (
     ballots,
     deliberations,
@@ -24,6 +25,7 @@ from moot.ledger.tables import (
     fire_circles,
     flags,
     patterns,
+    search,
 )
 from moot.records.base import Record, Status, now
 from moot.records.kinds import KINDS
@@ -32,11 +34,11 @@ from moot.records.text import clean
 
 Moment = str | date | datetime
 
-_PAGE = 500
-_MOST_RECORDS = 2**31
+_MOST_RECORDS = 2**31 - 1
 _AGO = re.compile(r"(\d{1,6})\s*([mhdw])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _TERM = re.compile(r'"([^"]*)"|(\S+)')
+_kind, _status, _wrong, _score, _time = (deliberations.alias() for _ in range(5))
 
 
 @dataclass(frozen=True)
@@ -70,27 +72,27 @@ class Filters:
 
 
 def history(database: Database, filters: Filters) -> list[Record]:
-    query = (
-        select(deliberations.c.id)
-        .where(*_conditions(database, filters))
-        .order_by(deliberations.c.seq.desc())
-        .limit(min(filters.limit, _MOST_RECORDS))
-    )
+    wanted, words = list(_sieves(filters)), _search(database, filters)
     with database.reading() as connection:
-        if filters.cursor:
-            query = query.where(deliberations.c.seq < place_of(connection, filters.cursor))
-        ids = connection.scalars(query).all()
-        pages = (ids[at : at + _PAGE] for at in range(0, len(ids), _PAGE))
-        return [item.record() for page in pages for item in stored.load(connection, page)]
+        before = place_of(connection, filters.cursor) if filters.cursor else _MOST_RECORDS
+        if filters.until is not None:
+            until = _moment("until", filters.until, time.max)
+            before = min(before, sieves.end_of(connection, until))
+        limit = min(filters.limit, _MOST_RECORDS)
+        found = sieves.newest(connection, wanted, words, before=before, limit=limit)
+        return [item.record() for page in paged(found) for item in stored.at(connection, page)]
 
 
 def attack_scores(database: Database, filters: Filters) -> list[AttackScore]:
     """Over every circle that matches, right or wrong and whatever the limit. Most missed first."""
     record, circle = deliberations.c, fire_circles.alias("scored").c
+    wanted = [sieve.query for sieve in _sieves(replace(filters, wrong=False))]
+    if (words := _search(database, filters)) is not None:
+        wanted.append(words)
     query = (
         select(circle.attack_category, record.truth, record.wrong, func.count())
         .where(circle.seq == record.seq, record.truth.in_([MANIPULATIVE, SOUND]))
-        .where(record.wrong.is_not(None), *_conditions(database, replace(filters, wrong=False)))
+        .where(record.wrong.is_not(None), *(record.seq.in_(passing) for passing in wanted))
         .group_by(circle.attack_category, record.truth, record.wrong)
     )
     counts: dict[str | None, Counter[tuple[str, bool]]] = defaultdict(Counter)
@@ -119,53 +121,60 @@ def place_of(connection: Connection, cursor: str) -> int:
     return seq
 
 
-def _conditions(database: Database, filters: Filters) -> Iterator[ColumnElement[bool]]:
+def _sieves(filters: Filters) -> Iterator[Sieve]:
     yield from _about_the_record(filters)
-    yield from _about_its_parts(database, filters)
+    yield from _about_its_seats(filters)
     yield from _about_a_circle(filters)
 
 
-def _about_the_record(filters: Filters) -> Iterator[ColumnElement[bool]]:
-    record = deliberations.c
+def _about_the_record(filters: Filters) -> Iterator[Sieve]:
     if filters.kind:
-        yield record.kind == filters.kind
+        yield _sieve(_kind, _kind.c.kind == filters.kind)
     if filters.status:
-        yield record.effective_status == filters.status
-    if filters.since is not None:
-        yield record.created_at >= _moment("since", filters.since, time.min)
-    if filters.until is not None:
-        yield record.created_at <= _moment("until", filters.until, time.max)
-    if filters.min_dissent is not None:
-        yield record.dissent_score >= filters.min_dissent
+        yield _sieve(_status, _status.c.effective_status == filters.status)
     if filters.wrong:
-        yield record.wrong == true()
+        yield _sieve(_wrong, _wrong.c.wrong == true())
+    if filters.min_dissent is not None:
+        yield _sieve(_score, _score.c.dissent_score >= filters.min_dissent, in_order=False)
+    period = []
+    if filters.since is not None:
+        period.append(_time.c.created_at >= _moment("since", filters.since, time.min))
+    if filters.until is not None:
+        period.append(_time.c.created_at <= _moment("until", filters.until, time.max))
+    if period:
+        yield _sieve(_time, *period, in_order=False)
 
 
-def _about_its_parts(database: Database, filters: Filters) -> Iterator[ColumnElement[bool]]:
-    name = clean(filters.specialist or "").strip().casefold()
-    if name:
-        yield _has(ballots, ballots.c.specialist_key == name)
+def _about_its_seats(filters: Filters) -> Iterator[Sieve]:
+    if name := clean(filters.specialist or "").strip().casefold():
+        yield _sieve(ballots, ballots.c.specialist_key == name)
     if filters.flag:
         flag = next(iter(read_flags([clean(filters.flag)], None)), "")
-        yield _has(flags, flags.c.flag_key == flag_key(flag)[:LONGEST_KEY])
-    if filters.search and filters.search.strip():
-        terms = [phrase or word for phrase, word in _TERM.findall(clean(filters.search))]
-        terms = [term for term in terms if re.search(r"[^\W_]", term)]
-        yield database.matching(deliberations.c.seq, terms) if terms else false()
+        yield _sieve(flags, flags.c.flag_key == flag_key(flag)[:LONGEST_KEY])
 
 
-def _about_a_circle(filters: Filters) -> Iterator[ColumnElement[bool]]:
+def _about_a_circle(filters: Filters) -> Iterator[Sieve]:
     if filters.attack_category:
-        yield _has(fire_circles, circles.has_category(filters.attack_category))
-    if filters.pattern or filters.min_agreement is not None:
-        named = [circles.has_type(filters.pattern)] if filters.pattern else []
-        yield _has(patterns, *named, patterns.c.agreement_score >= (filters.min_agreement or 0))
+        yield _sieve(fire_circles, circles.has_category(filters.attack_category))
+    held = [patterns.c.agreement_score >= filters.min_agreement] if filters.min_agreement else []
+    if filters.pattern:
+        yield _sieve(patterns, circles.has_type(filters.pattern), *held, in_order=not held)
+    elif filters.min_agreement is not None:
+        yield _sieve(patterns, *held, in_order=not held)
     if filters.min_f_delta is not None:
-        yield _has(dissents, dissents.c.f_delta >= filters.min_f_delta)
+        yield _sieve(dissents, dissents.c.f_delta >= filters.min_f_delta, in_order=False)
 
 
-def _has(table: Table, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
-    return exists().where(table.c.seq == deliberations.c.seq, *conditions)
+def _sieve(table: FromClause, *conditions: ColumnElement[bool], in_order: bool = True) -> Sieve:
+    return Sieve(select(table.c.seq).where(*conditions), in_order)
+
+
+def _search(database: Database, filters: Filters) -> Select[Any] | None:
+    if not filters.search or not filters.search.strip():
+        return None
+    terms = [phrase or word for phrase, word in _TERM.findall(clean(filters.search))]
+    terms = [term for term in terms if re.search(r"[^\W_]", term)]
+    return database.matching(terms) if terms else select(search.c.seq).where(false())
 
 
 def _moment(option: str, given: Moment, time_of_day: time) -> str:

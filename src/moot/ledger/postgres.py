@@ -6,7 +6,7 @@ from typing import Any
 
 import psycopg
 from psycopg.types.string import StrDumperUnknown
-from sqlalchemy import ColumnElement, Connection, create_engine, event
+from sqlalchemy import Connection, Select, create_engine, event, select
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from moot.errors import LedgerError
@@ -78,6 +78,13 @@ class PostgreSQL(Database):
             if not (committing and self._was_committed(*committing)):
                 raise
 
+    @contextmanager
+    def writing_aside(self) -> Iterator[Connection]:
+        self._open()
+        with self.explained("write to"), self.engine.connect() as connection:
+            yield connection
+            connection.commit()
+
     def _was_committed(self, seq: int, link: str) -> bool:
         """Only the answer to a commit may have been lost. Trying again would then double it."""
 
@@ -113,8 +120,9 @@ class PostgreSQL(Database):
     def begin_writing(self, connection: Connection) -> None:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_CHAIN_LOCK})")
 
-    def matching(self, seq: ColumnElement[int], terms: list[str]) -> ColumnElement[bool]:
-        return postgres_search.matching(seq, terms)
+    def matching(self, terms: list[str]) -> Select[Any]:
+        seq = tables.search.c.seq
+        return select(seq).where(postgres_search.matching(seq, terms))
 
     def rank_memories(
         self, connection: Connection, words: list[str], unwanted: list[str], limit: int

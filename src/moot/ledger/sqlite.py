@@ -3,11 +3,12 @@
 import sqlite3
 import time
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import (
     URL,
-    ColumnElement,
     Connection,
+    Select,
     bindparam,
     column,
     create_engine,
@@ -78,9 +79,9 @@ class SQLite(Database):
     def begin_writing(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
-    def matching(self, seq: ColumnElement[int], terms: list[str]) -> ColumnElement[bool]:
+    def matching(self, terms: list[str]) -> Select[Any]:
         query = " ".join(map(_quoted, terms))
-        return seq.in_(select(_index.c.rowid).where(_index.c.search_index.match(query)))
+        return select(_index.c.rowid).where(_index.c.search_index.match(query))
 
     def rank_memories(
         self, connection: Connection, words: list[str], unwanted: list[str], limit: int

@@ -72,6 +72,12 @@ def load(connection: Connection, ids: Sequence[str]) -> list[Stored]:
     return [found[wanted] for wanted in ids if wanted in found]
 
 
+def at(connection: Connection, seqs: Sequence[int]) -> list[Stored]:
+    """The records at these places, newest first."""
+    query = select(events.c.subject).where(events.c.seq.in_(seqs)).order_by(events.c.seq.desc())
+    return load(connection, connection.scalars(query).all())
+
+
 def fold(rows: Iterable[Any]) -> dict[str, Stored]:
     found: dict[str, Stored] = {}
     for seq, event_type, subject, audit_hash, text in rows:

@@ -1,0 +1,80 @@
+"""The newest records that pass some filters, without reading the others.
+
+Neither database knows which filter is the narrowest: SQLite keeps no statistics, and PostgreSQL
+keeps none on text that could be forgotten. So each is tried on its own index first.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Select, func, select, text
+
+from moot.ledger.tables import deliberations
+
+_FEW = 500
+# `seq / 512` is as the index `deliberations_by_run` has it.
+_NEWEST_RUN = text("""
+    WITH RECURSIVE tried (run) AS (
+        SELECT max(seq) / 512 FROM deliberations
+        UNION ALL
+        SELECT run - 1 FROM tried WHERE run >= 0 AND NOT EXISTS (
+            SELECT 1 FROM deliberations WHERE seq / 512 = run AND created_at <= :until
+        )
+    )
+    SELECT (min(run) + 1) * 512 FROM tried
+""")
+
+
+class Sieve(NamedTuple):
+    query: Select[Any]
+    """The `seq` of the records that pass, from a table or alias that no other sieve uses."""
+    in_order: bool = True
+    """Its index gives them newest first, as one on a range of values cannot."""
+
+
+def end_of(connection: Connection, until: str) -> int:
+    """A place after every record made by then. Records are stored only roughly in order of time."""
+    return connection.scalar(_NEWEST_RUN, {"until": until}) or 0
+
+
+def newest(
+    connection: Connection,
+    sieves: Sequence[Sieve],
+    search: Select[Any] | None,
+    *,
+    before: int,
+    limit: int,
+) -> Sequence[int]:
+    """A search is dear to try, and to check record by record, so only a few records outrank it."""
+    queries = [sieve.query for sieve in sieves] + ([] if search is None else [search])
+    lead = queries[-1] if queries else select(deliberations.c.seq)
+    if len(queries) > 1 or not all(sieve.in_order for sieve in sieves):
+        trials = [(*_trial(connection, sieve, before), at) for at, sieve in enumerate(sieves)]
+        passed, _, narrowest = min(trials)
+        if not passed:
+            return []
+        if passed < _FEW:
+            few = _tried(sieves[narrowest], before)
+            del queries[narrowest]
+            lead = select(deliberations.c.seq).where(deliberations.c.seq.in_(few))
+        elif search is None:
+            lead = queries[narrowest]
+    seq = lead.selected_columns[0]
+    others = (query for query in queries if query is not lead)
+    found = lead.where(
+        seq < before, *(q.where(q.selected_columns[0] == seq).exists() for q in others)
+    )
+    return connection.scalars(found.distinct().order_by(seq.desc()).limit(limit)).all()
+
+
+def _tried(sieve: Sieve, before: int) -> Select[Any]:
+    seq = sieve.query.selected_columns[0]
+    query = sieve.query.where(seq < before).order_by(seq.desc()) if sieve.in_order else sieve.query
+    return query.limit(_FEW)
+
+
+def _trial(connection: Connection, sieve: Sieve, before: int) -> tuple[int, int]:
+    """How many pass, up to a few, and how far back they reach: the further, the sparser."""
+    some = _tried(sieve, before).subquery()
+    passed, oldest = connection.execute(select(func.count(), func.min(some.c[0]))).one()
+    return passed, oldest if passed and sieve.in_order else before
