@@ -31,5 +31,7 @@ def count_waiting(database: Database, most: int) -> int:
 
 
 def successor(database: Database, record_id: str) -> str | None:
+    query = select(_record.id).where(_record.supersedes == record_id).limit(1)
     with database.reading() as connection:
-        return connection.scalar(select(_record.id).where(_record.supersedes == record_id).limit(1))
+        found: str | None = connection.scalar(query)
+    return found

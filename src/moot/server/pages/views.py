@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from moot.counting.circle import HALF
@@ -139,9 +140,9 @@ def diff_runs(text: str) -> Iterator[tuple[str, str]]:
     them code can read one way to a reviewer and another to a compiler."""
     text = _REORDERING.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
     tones = _DIFF_TONES if _DIFF.search(text) else {}
-    lines: list[str] = re.findall(r".*\n|.+", text)
-    for hue, run in groupby(lines, lambda line: tones.get(line[0], "")):
-        yield hue, "".join(run)
+    lines = [(tones.get(line[0], ""), line) for line in re.findall(r".*\n|.+", text)]
+    for hue, run in groupby(lines, itemgetter(0)):
+        yield hue, "".join(line for _, line in run)
 
 
 _NAMED: list[Callable[..., Any]] = [
