@@ -46,6 +46,10 @@ def plain(message: str) -> str:
     return sentence(re.sub(r"(?<!\S)--(?=[a-z])", "", message))
 
 
+def percent(share: float, places: int = 0) -> str:
+    return f"{share:.{places}%}"
+
+
 def floored(share: float) -> str:
     """Rounded down, so that a plan just short of the threshold never seems to reach it."""
     return f"{math.floor(round(share * 1000, 6)) / 10:g}%"
@@ -146,7 +150,7 @@ def diff_runs(text: str) -> Iterator[tuple[str, str]]:
 
 
 _NAMED: list[Callable[..., Any]] = [
-    *(explain, one_line, plural, tone, sentence, floored, diff_runs),
+    *(explain, one_line, plural, tone, sentence, percent, floored, diff_runs),
     *(tally, minority, sides, plan_sides, seat_names, last_words, trajectory),
     *(pressing, cited_passages, citations),
 ]
@@ -154,7 +158,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     **{function.__name__: function for function in _NAMED},
     "words": lambda code: code.replace("_", " "),
     "thousands": lambda number: f"{number:,}",
-    "percent": lambda share, places=0: f"{share:.{places}%}",
     "moment": lambda moment: f"{moment.day} {moment:%b %Y, %H:%M} UTC",
     "json": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
     "is_unverified_mark": lambda piece: piece == MARK,
