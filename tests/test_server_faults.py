@@ -151,6 +151,19 @@ def test_the_command_outlives_its_database_and_finishes_its_votes(
             assert not re.search(f"Traceback|{postgres.PASSWORD}", served.log.read_text())
 
 
+def test_a_second_ctrl_c_records_what_has_arrived(council, server, release, tmp_path):
+    reader = council(ONE_SEAT)
+    with serving_process(tmp_path / "log") as served, ThreadPoolExecutor() as pool:
+        running = pool.submit(served.user("ci").post, VOTE, json=SHIP)
+        until(lambda: server.calls)
+        served.process.send_signal(signal.SIGINT)
+        until(lambda: not listening(served))
+        served.process.send_signal(signal.SIGINT)
+        assert (running.result().status_code, served.process.wait(90)) == (503, 0)
+    assert [record.reasons for record in reader.history()] == [["interrupted"]]
+    assert "Traceback" not in served.log.read_text()
+
+
 def listening(served):
     try:
         return served.client().get("/healthz")

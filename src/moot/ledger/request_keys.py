@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy.exc import IntegrityError
 
 from moot.errors import ConflictError
 from moot.ledger.chain import timestamp
@@ -30,11 +31,15 @@ class RequestKey:
         """The id of the first record, if there is one yet. Refuses another request's key."""
         own = select(request_keys).where(request_keys.c.hash == self.claim)
         holder = select(deliberations.c.id).where(deliberations.c.claim == self.claim)
-        with database.writing() as connection:
+        with database.writing_aside() as connection:
             if not (row := connection.execute(own).first()):
                 new = {"hash": self.claim, "fingerprint": self.fingerprint}
-                connection.execute(insert(request_keys), new | {"created_at": timestamp(now())})
-            elif row.fingerprint != self.fingerprint:
+                try:
+                    connection.execute(insert(request_keys), new | {"created_at": timestamp(now())})
+                except IntegrityError:  # Another server took it in the same moment.
+                    connection.rollback()
+                    row = connection.execute(own).first()
+            if row and row.fingerprint != self.fingerprint:
                 raise ConflictError(
                     "This Idempotency-Key was first used for another request. Give a new key."
                 )

@@ -72,6 +72,9 @@ class Tokens:
         moment = timestamp(now())
         unexpired = sign_in_links.c.expires_at > moment
         wanted = select(sign_in_links).where(sign_in_links.c.hash == hashed(code), unexpired)
+        with self._database.reading() as connection:  # A stranger must not hold up the ledger.
+            if not connection.execute(wanted).first():
+                return None
         with self._database.writing() as connection:
             if not connection.execute(wanted).first():
                 return None

@@ -3,9 +3,11 @@
 import asyncio
 import errno
 import gc
+import signal
 import socket
+import time
 from collections.abc import Callable
-from contextlib import suppress
+from types import FrameType
 
 import uvicorn
 
@@ -23,6 +25,7 @@ _BACKLOG = 2048
 _IDLE_SECONDS = 75
 """Longer than proxies keep a connection, so that one is not closed just as it is used again."""
 _LINGER_SECONDS = 5
+_TICK_SECONDS = 0.05
 _LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -30,6 +33,7 @@ class WebServer(uvicorn.Server):
     def __init__(self, council: ServedCouncil) -> None:
         app = create_app(council)
         self._service: Service = app.state.service
+        self._hurried = False
         self.on_stop: Callable[[], None] = lambda: None
         config = uvicorn.Config(
             app,
@@ -42,15 +46,25 @@ class WebServer(uvicorn.Server):
         )
         super().__init__(config)
 
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Uvicorn's own would answer a second Ctrl-C with tracebacks."""
+        self._hurried = self.should_exit and sig == signal.SIGINT
+        self.should_exit = True
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Deliberations take as long as they need. A client that has stalled is cut off."""
         self._service.stopping = True
         self.on_stop()
         closing = asyncio.create_task(super().shutdown(sockets))
-        while not closing.done():
-            was_busy = self._service.busy
-            await asyncio.wait([closing], timeout=_LINGER_SECONDS)
-            if not (was_busy or self._service.busy):
+        busy_at = time.monotonic()
+        while self._service.busy or not closing.done():
+            await asyncio.sleep(_TICK_SECONDS)
+            if self._hurried:
+                self._hurried = False
+                self._service.interrupt()
+            if self._service.busy:
+                busy_at = time.monotonic()
+            elif time.monotonic() - busy_at > _LINGER_SECONDS:
                 for connection in list(self.server_state.connections):
                     connection.transport.abort()
         closing.result()
@@ -84,8 +98,7 @@ def serve(council: ServedCouncil, host: str, port: int, tell: Tell) -> None:
             if code:
                 link = f"{_url(_LOOPBACK.get(host, host), port)}/sign-in?code={code}"
                 tell(f"Sign in within {LINK_MINUTES} minutes, once: {link}")
-            with suppress(KeyboardInterrupt):  # Uvicorn raises the signal again once it has ended.
-                server.run([listener])
+            server.run([listener])
 
 
 def _url(host: str, port: int) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 from moot.council.served import ServedCouncil
+from moot.errors import MootError
 from moot.ledger.request_keys import RequestKey
 from moot.records.access import Actor
 from moot.records.base import Record, now
@@ -84,6 +85,11 @@ class Service:
         arguments = body.arguments() | {"user": actor.name}
         return await self.council.enqueue(body.kind, arguments, _once(actor, body, key))
 
+    def interrupt(self) -> None:
+        """End every deliberation now. What has arrived is recorded as `failed`."""
+        for task in self._running.values():
+            task.cancel()
+
     async def finish(self) -> None:
         """Wait until every deliberation is recorded."""
         while self._running:
@@ -92,7 +98,10 @@ class Service:
 
     async def _hold(self, kind: str, arguments: dict[str, Any], key: RequestKey | None) -> Record:
         began = now()
-        record = await self.council.hold(kind, arguments, key)
+        try:
+            record = await self.council.hold(kind, arguments, key)
+        except asyncio.CancelledError:
+            raise MootError("The server was stopped in mid-deliberation. Ask again.") from None
         if record.created_at >= began:  # A retry or a gate may have got an earlier one.
             self.metrics.count(record)
         return record

@@ -15,6 +15,7 @@ from moot.errors import (
     ForbiddenError,
     InputError,
     LedgerError,
+    MootError,
     NotFoundError,
     UsageError,
 )
@@ -107,6 +108,8 @@ def answer_to(error: Exception, fields: Collection[str] = ()) -> JSONResponse:
             return refusal(422, *_in_api_terms(error, fields))
         case LedgerError():
             return _unavailable(error)
+        case MootError():
+            return refusal(503, str(error))
     log.error("Unexpected %s", type(error).__name__, exc_info=error)
     return refusal(500, "Moot met an unexpected error. The server's log has it.")
 
