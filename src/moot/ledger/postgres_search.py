@@ -16,8 +16,10 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Insert,
+    Table,
     TableClause,
     Text,
+    and_,
     any_,
     cast,
     column,
@@ -31,35 +33,32 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from moot.ledger.tables import memory_search, search
+from moot.ledger.tables import memory_search, recall_search, search
 from moot.records.text import clean
 
 _PAGE = 100
 _NUMBERS = ARRAY(BigInteger)
 _INDEXES: dict[TableClause, TableClause] = {
     words: table(f"{words.name}_index", column("seq"), column("length"), column("terms"))
-    for words in (search, memory_search)
+    for words in (search, memory_search, recall_search)
 }
 # BM25 with the constants of FTS5, which also gives a word that most texts hold almost no weight.
-_RANKED = text("""
+_RANKED = """
     WITH whole AS (
-        SELECT count(*)::float8 AS texts, avg(length)::float8 AS length FROM memory_search_index
+        SELECT count(*)::float8 AS texts, avg(length)::float8 AS length FROM {index}
     ), hit AS (
         SELECT i.seq, i.length, cardinality(array_positions(i.terms, asked.term))::float8 AS times,
             count(*) OVER (PARTITION BY asked.place)::float8 AS holders
         FROM unnest(CAST(:terms AS bigint[])) WITH ORDINALITY AS asked (term, place)
-        JOIN memory_search_index AS i ON i.terms @> ARRAY[asked.term]
+        JOIN {index} AS i ON i.terms @> ARRAY[asked.term]
     )
     SELECT seq, sum(
         greatest(ln((texts - holders + 0.5) / (holders + 0.5)), 1e-6)
         * times * 2.2 / (times + 1.2 * (0.25 + 0.75 * hit.length / whole.length))
     ) AS score
     FROM hit, whole
-    WHERE NOT EXISTS (
-        SELECT FROM memories AS m WHERE m.seq = hit.seq AND m.kind = ANY(CAST(:unwanted AS text[]))
-    )
     GROUP BY seq ORDER BY score DESC, seq LIMIT :limit
-""")
+"""
 
 
 def follow(
@@ -86,20 +85,24 @@ def matching(seq: ColumnElement[int], phrases: list[str]) -> ColumnElement[bool]
         return false()
     every = _array([term for terms in wanted for term in terms])
     found = select(index.seq).where(index.terms.bool_op("@>")(cast(literal(every), _NUMBERS)))
-    in_order = func.translate(cast(index.terms, Text), "{}", ",,")
-    for terms in wanted:
-        if len(terms) > 1:
-            found = found.where(func.strpos(in_order, f",{_array(terms)[1:-1]},") > 0)
     # As an array it is found first, by the index. The planner would rather read every record.
-    return seq == any_(func.array(found.scalar_subquery()))
+    has_words = seq == any_(func.array(found.scalar_subquery()))
+    runs = [f",{_array(terms)[1:-1]}," for terms in wanted if len(terms) > 1]
+    if not runs:
+        return has_words
+    # Their order is checked a record at a time, so that it stops once a page is full.
+    written = func.translate(cast(index.terms, Text), "{}", ",,")
+    in_order = select(and_(*(func.strpos(written, run) > 0 for run in runs)))
+    return has_words & in_order.where(index.seq == seq).scalar_subquery()
 
 
 def rank_memories(
-    connection: Connection, words: list[str], unwanted: list[str], limit: int
+    connection: Connection, texts: Table, words: list[str], limit: int
 ) -> dict[int, float]:
     (terms,) = _terms([" ".join(words)])
-    given = {"terms": _array(terms), "unwanted": unwanted, "limit": limit}
-    return {row[0]: row[1] for row in connection.execute(_RANKED, given)}
+    given = {"terms": _array(terms), "limit": limit}
+    ranked = text(_RANKED.format(index=_INDEXES[texts].name))
+    return {row[0]: row[1] for row in connection.execute(ranked, given)}
 
 
 def is_sound(connection: Connection) -> bool:
