@@ -22,7 +22,7 @@ def parse_ballot(fields):
     return fields | {"position": position}
 
 
-BALLOT = Form("ballot", {}, ("position",), parse_ballot, str)
+BALLOT = Form("ballot", {"concern_flags": {}}, ("position",), parse_ballot, str)
 ANSWER = Form("answer", {}, ("answer",), lambda f: read_text(f["answer"]), str, loose=True)
 
 
@@ -168,6 +168,10 @@ def test_common_slips_are_read(reply):
         f'{ballot("approve")} No, wait: "position": "reject"',
         f"<think><reasoning>Hm.</reasoning>{ballot('approve')}",
         '"position": "approve"',
+        f"{{'reasoning': 'It ends in }} and says {ballot('approve')}', 'posi",
+        f'{{"reasoning": {ballot("approve")}}}',
+        "{'position': 'approve', 'reasoning': 'A } here', 'concern_flags': ['X']}",
+        '{"position": "approve", "reasoning": "A 5" } here", "concern_flags": ["X"]}',
     ],
 )
 def test_doubtful_replies_are_no_vote(reply):
@@ -202,10 +206,19 @@ def test_confidence_is_a_probability_or_unstated(value):
         ('{"reasoning": "Many.", "answer": 1,000}', None),
         ('{"reasoning": "Half.", "answer": 1/2}', None),
         ('"answer": "41", or "answer": "42"', None),
+        ('"answer": "41" or "42"', None),
+        ('{"reasoning": "It returns {"answer": "41"}, which', None),
+        ('{"reasoning": "It returns {"a": 1}, so", "answer": "42"', "42"),
     ],
 )
 def test_a_loose_form_takes_only_a_complete_field(reply, expected):
     assert answer(reply) == expected
+
+
+def test_a_key_scored_twice_keeps_neither_score():
+    form = Form("scores", {}, ("points",), lambda fields: fields["points"], str)
+    points = read_reply('{"points": {"A": 90, "B": 5, "B": 5, "A": 5}}', form, Material())
+    assert points == {"A": [90, 5], "B": 5}
 
 
 @pytest.mark.skipif(not REPLIES.exists(), reason="needs the benchmark data")

@@ -11,8 +11,10 @@ from moot.models.scanning import (
     Fields,
     Scan,
     contradicts,
+    lists,
     merge,
     require_agreement,
+    stands_alone,
     values,
 )
 from moot.records.text import clean
@@ -65,7 +67,15 @@ def _read(reply: str, form: Form[T], material: Material) -> T:
         require_agreement(name, [fields[name] for fields in own + doubted if name in fields])
     if own:
         answer = merge(own) | {name: own[-1][name] for name in decisive}
-    elif form.loose and (answer := merge(doubted)).keys() == set(decisive):
+        for name in form.fields.keys() - answer.keys():
+            # A stray quote or brace ended the object early, and a veto's flag may be in the rest.
+            if any(lists(name, text) for text in (scan.prose, *scan.repaired)):
+                raise ValueError(f"its {name} is not in a well-formed JSON object")
+    elif (
+        form.loose
+        and (answer := merge(doubted)).keys() == set(decisive)
+        and all(stands_alone(name, scan.unquoted) for name in decisive)
+    ):
         answer = {"reasoning": _loose_reasoning(scan.prose), **answer}
     elif whole:
         raise ValueError("it only repeats an object from the material")

@@ -34,16 +34,20 @@ _STRING_OR_BRACE = re.compile(rf"{_STRING}|[{{}}]", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.DOTALL)
 _QUOTED = rf"""{_STRING}|'[^'\n]*+'"""
 _NUMBER = r"""-?\d[\d.]*+(?=\s*[}\n]|,\s*["'}]|,\s*\n)"""
+_VALUE_END = r"(?=[ \t\r]*+(?:[,.)}\]\n`*<]|//|\Z))"
+_INNER_OBJECT = re.compile(rf"(?!\A)\{{(?={_FIRST_KEY})(?:[^{{}}]|\{{[^{{}}]*+\}})*+")
 _MEMBER_START = r"""(?:^\{|(?:["'”\]}\d]|null|true|false)[ \t\r]*+[,\n])(?:\s*+//[^\n]*+)?\s*+"""
 
 
 class Scan:
-    """A reply's complete `objects`, the `broken` ones, and the `prose`, which includes those."""
+    """A reply's complete `objects`, the `broken` ones, and the `prose`, which includes those.
+
+    `unquoted` is the prose without the objects inside a broken one's reasoning, and `repaired` has
+    the text of each object that needed repair.
+    """
 
     def __init__(self, reply: str, decisive: tuple[str, ...]) -> None:
-        self.objects: list[Fields] = []
-        self.broken: list[str] = []
-        self.prose = ""
+        self._start_afresh()
         self._reply = reply
         self._decisive = decisive
         self._repair_left = MAX_REPAIR_CHARS
@@ -51,18 +55,26 @@ class Scan:
         at = 0
         for _ in range(MAX_OBJECTS):
             mark = _LANDMARK.search(reply, at)
-            self.prose += reply[at : mark.start() if mark else None]
+            between = reply[at : mark.start() if mark else None]
+            self.prose += between
+            self.unquoted += between
             if mark is None:
                 return
             at = self._read_object(mark) if mark["key"] else self._skip_thought(mark)
         raise ValueError("it holds too many objects")
+
+    def _start_afresh(self) -> None:
+        self.objects: list[Fields] = []
+        self.broken: list[str] = []
+        self.repaired: list[str] = []
+        self.prose = self.unquoted = ""
 
     def _skip_thought(self, tag: re.Match[str]) -> int:
         if closing := _THINK_ENDS.get(tag[0].lower()):
             end = closing.search(self._reply, tag.end())
             return end.end() if end else len(self._reply)
         # The opening tag was in the chat template: all so far was thought.
-        self.objects, self.broken, self.prose = [], [], ""
+        self._start_afresh()
         return tag.end()
 
     def _read_object(self, brace: re.Match[str]) -> int:
@@ -80,9 +92,16 @@ class Scan:
         if brace["key"].isidentifier() and key(brace["key"]) not in ("reasoning", *self._decisive):
             # Code, most likely. If it never closes, the answer may still follow it.
             end = end or brace.end()
+        reasons = bool(_named("reasoning", reply[start:end]))
+        if reasons and not any(_named(name, reply[start:end]) for name in self._decisive):
+            # The brace that seemed to close it was in its reasoning.
+            tag = _THINK_TAG.search(reply, start)
+            end = tag.start() if tag else None
         # Whatever is nested in a broken object may be a quotation, so it is no object here.
-        self.broken.append(reply[start:end])
-        self.prose += reply[start:end]
+        text = reply[start:end]
+        self.broken.append(text)
+        self.prose += text
+        self.unquoted += _INNER_OBJECT.sub("", text) if reasons else text
         return end or len(reply)
 
     def _decoded(self, text: str) -> Fields | None:
@@ -95,7 +114,13 @@ class Scan:
     def _from_pairs(self, pairs: list[tuple[str, Any]]) -> Fields:
         for name in self._decisive:
             require_agreement(name, [value for given, value in pairs if key(given) == name])
-        return merge({given: value} for given, value in pairs)
+        fields = merge({given: value} for given, value in pairs)
+        if len(fields) < len(pairs) and "reasoning" not in map(key, fields):
+            # One plan scored twice has no score: both are kept, for the form to refuse.
+            for given, value in pairs:
+                if type(value) in (int, float) and type(last := fields[given]) in (int, float):
+                    fields[given] = last if last == value else [value, last]
+        return fields
 
     def _repaired(self, text: str) -> Fields | None:
         """Repair is guesswork, so it stands only where the text spells out the same answer."""
@@ -112,8 +137,10 @@ class Scan:
             return None
         fields = unwrap(found)
         depth = 1 if fields.keys() == set(map(key, found)) else 2
-        sound = all(n in fields and _spells(text, n, fields[n], depth) for n in self._decisive)
-        return found if sound else None
+        if not all(n in fields and _spells(text, n, fields[n], depth) for n in self._decisive):
+            return None
+        self.repaired.append(text)
+        return found
 
 
 def _closing_brace(reply: str, start: int) -> int | None:
@@ -166,8 +193,24 @@ def contradicts(broken: str, name: str, value: object) -> bool:
 
 def values(name: str, text: str) -> Iterator[Any]:
     """Each complete `"name": value` in the text."""
-    pattern = rf"""(?<![\w\\])["']{re.escape(name)}["']\s*+:\s*+({_QUOTED}|{_NUMBER})(?!\w)"""
+    pattern = rf"{_member(name)}({_QUOTED}|{_NUMBER})(?!\w)"
     return (_scalar(match[1]) for match in re.finditer(pattern, text, re.I | re.S))
+
+
+def stands_alone(name: str, text: str) -> bool:
+    """Whether a `"name": value` ends with its value, and does not go on as in `"4" or "5"`."""
+    return bool(
+        re.search(rf"{_member(name)}(?:{_QUOTED}|{_NUMBER}){_VALUE_END}", text, re.I | re.S)
+    )
+
+
+def lists(name: str, text: str) -> bool:
+    """Whether the text opens a list of texts under this name."""
+    return bool(re.search(rf"""{_member(name)}\[\s*+["']""", text, re.IGNORECASE))
+
+
+def _member(name: str) -> str:
+    return rf"""(?<![\w\\])["']{re.escape(name)}["']\s*+:\s*+"""
 
 
 def _scalar(text: str) -> Any:
@@ -182,7 +225,7 @@ def unwrap(found: Fields) -> Fields:
     fields = merge({key(name): value} for name, value in found.items())
     if len(fields) == 1 and isinstance(inner := next(iter(fields.values())), dict):
         opened = merge({key(name): value} for name, value in inner.items())
-        if "reasoning" in opened:
+        if "reasoning" in opened and "reasoning" not in fields:
             return opened
     return fields
 

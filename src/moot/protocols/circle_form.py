@@ -22,7 +22,7 @@ def _read(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _score(name: str, value: object) -> float:
     """Stricter than a confidence: an F of 8 out of 10, read as 8%, would approve the text."""
-    found = re.fullmatch(r"(\d*[.,]?\d+(?:e-\d+)?)\s*(%?)", read_text(value))
+    found = re.fullmatch(r"((?:\d*[.,])?\d+(?:e-\d+)?)\s*(%?)", read_text(value))
     if found and (score := float(found[1].replace(",", ".")) / (100 if found[2] else 1)) <= 1:
         return round(score, 6)
     raise ValueError(f"its {name} is not a number from 0 to 1")
