@@ -14,6 +14,10 @@ from moot.models import inquiry
 
 APPROVE, REJECT = json.dumps(ballot()), json.dumps(ballot("reject"))
 SPENT = {"message": "You exceeded your current quota.", "code": "insufficient_quota"}
+FLAGGED = {
+    "message": "m requires moderation.",
+    "metadata": {"flagged_input": "insufficient credits"},
+}
 
 
 @pytest.fixture(params=APIS)
@@ -146,6 +150,12 @@ def with_details(status, message, details):
         ("openai", Reply("This model's maximum context length is 8192.", 400), "context_length"),
         ("openai", Reply(body={"error": {"code": 402, "message": "Pay."}}), "quota"),
         ("openai", Reply(finish="content_filter"), "refusal"),
+        ("openai", Reply(body={"choices": [{"error": {"code": 402}}]}), "quota"),
+        ("openai", Reply("Your team has used all available credits.", 429), "quota"),
+        ("openai", Reply("Request too large for m on tokens per min.", 429), "context_length"),
+        ("openai", Reply("This model's maximum prompt length is 9.", 400), "context_length"),
+        ("openai", Reply(status=403, body={"error": FLAGGED}), "refusal"),
+        ("bedrock", Reply("Too many tokens per day, please wait.", 429), "quota"),
         ("anthropic", Reply("prompt is too long: 210000 tokens", 400), "context_length"),
         ("anthropic", Reply("Your credit balance is too low.", 400), "quota"),
         ("anthropic", Reply("You have reached your specified API usage limits.", 400), "quota"),
@@ -170,6 +180,52 @@ def with_details(status, message, details):
 )
 def test_each_providers_own_wording_is_understood(wire, server, fault, kind):
     assert (kinds(wire.vote(fault)), len(server.calls)) == ([kind], 1)
+
+
+@only("openai")
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Reply(status=402, headers={"Retry-After": "0"}),
+        Reply("Limit reached on tokens per day.", 429, headers={"Retry-After": "0"}),
+        Reply(REJECT, finish="abort"),
+        Reply(REJECT, finish="insufficient_system_resource"),
+        Reply("The account has insufficient credits, so", finish="error"),
+        Reply(status=400, body={"error": {"code": "json_validate_failed"}}),
+    ],
+)
+def test_a_fault_that_only_looks_final_is_passed(wire, fault):
+    assert positions(wire.vote(fault, ballot())) == ["approve"]
+
+
+@only("openai")
+@pytest.mark.parametrize(
+    "error",
+    [
+        {"message": "Could not finish because max_tokens or model output limit was reached."},
+        {"code": "json_validate_failed", "failed_generation": "max completion tokens reached"},
+    ],
+)
+def test_a_400_for_a_cut_off_reply_gets_more_room(wire, server, error):
+    assert kinds(wire.vote(Reply(status=400, body={"error": error}))) == ["truncated"]
+    first, second = server.calls
+    assert second.body == first.body | {"max_tokens": 4 * first.max_tokens}
+
+
+@only("openai")
+def test_a_gateways_message_has_the_cause_behind_it(wire):
+    raw = json.dumps({"error": {"message": "Region closed"}})
+    error = {"message": "Provider returned error", "metadata": {"raw": raw}}
+    assert (
+        "Region closed" in wire.vote(Reply(status=400, body={"error": error})).failures[0].message
+    )
+
+
+@only("openai")
+def test_thinking_that_is_only_in_the_total_is_counted(wire):
+    usage = {"prompt_tokens": 32, "completion_tokens": 9, "total_tokens": 135}
+    body = {"choices": [{"message": {"content": APPROVE}}], "usage": usage}
+    assert wire.vote(Reply(body=body)).usage.output_tokens == 103
 
 
 def test_a_key_that_the_server_echoes_is_kept_nowhere(wire, tmp_path):
@@ -211,6 +267,16 @@ def test_a_refused_temperature_is_dropped(wire):
         wire, lambda call: call.temperature and "Unsupported: temperature", seat="temperature = 0.5"
     )
     assert [call.temperature for call in calls] == [0.5, None]
+
+
+def test_a_refused_system_prompt_joins_the_message(wire):
+    def objection(call):
+        sent = call.body.get("system") or call.body.get("systemInstruction")
+        roles = [message["role"] for message in call.body.get("messages", [])]
+        return (sent or "system" in roles) and "System role not supported"
+
+    apart, joined = refused_then_remembered(wire, objection)
+    assert joined.prompt.split() == apart.prompt.split()
 
 
 @only("openai")

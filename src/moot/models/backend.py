@@ -18,6 +18,7 @@ class Dialect:
     reply_format: Literal["json_schema", "json_object", "prompt"] = "json_schema"
     token_parameter: Literal["max_tokens", "max_completion_tokens"] | None = "max_tokens"
     temperature: bool = True
+    system_role: bool = True
 
 
 @dataclass(frozen=True)

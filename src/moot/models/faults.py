@@ -15,26 +15,44 @@ from moot.records.text import one_line
 _QUOTA = re.compile(
     r"insufficient_quota|credit balance is too low|insufficient (credits|balance)"
     r"|spend_limit_reached|reached your specified [a-z ]*usage limits|requestsperday"
+    r"|used all available credits|run out of credits"
 )
+_DAILY = re.compile(r"(tokens|requests) per day")
+_LONGEST_PAUSE = 60
+"""A daily limit that frees some room within these seconds is only a rate limit."""
 _BAD_KEY = re.compile(r"api_key_invalid|api key not valid|invalid_api_key|incorrect api key")
 _NO_MODEL = re.compile(r"model_not_found|model identifier is invalid|not a valid model")
 _TOO_LONG = re.compile(
     r"context[ _](length|window|size)|(prompt|input) is too long|input token count"
+    r"|maximum prompt length|reduce the length of the messages"
 )
 _TOO_MUCH = re.compile(r"too (large|high|big)|at most|less than|exceed|maximum|\d > \d")
 _RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"([\d.]+)s"')
 _REFUSAL = re.compile(r"content_filter|content_policy|content management policy|invalid_prompt")
 _FORMAT = re.compile(
     r"response_?format|json[_ ]?(schema|object|mode)|schema|output_?config|output_?format"
-    r"|structured output|response_?mime_?type|grammar"
+    r"|structured output|response_?mime_?type|grammar|json_validate_failed"
+)
+_NO_SYSTEM = re.compile(
+    r"system role not supported|support (with )?'?system'? (messages|with)"
+    r"|developer instruction is not enabled"
+)
+_CUT_OFF = re.compile(r"output limit was reached|max completion tokens reached")
+_ECHO = re.compile(
+    r'"(failed_generation|flagged_input|content|reasoning\w*)"\s*:\s*"(\\.|[^"\\])*+"'
 )
 
 
 def diagnose(error: HttpError, key_variable: str | None) -> CallError:
-    status, body = _status(error), error.body.lower()
+    status, body = _status(error), _wording(error)
     said = f"HTTP {error.status}: {one_line(_message(error.body), 300).rstrip('.')}"
-    if status == 402 or _QUOTA.search(body):
+    wait = retry_after(error)
+    passing = wait is not None and wait <= _LONGEST_PAUSE
+    # OpenRouter's 402 names a wait when it is the calls in flight that hold the credit.
+    if _QUOTA.search(body) or ((status == 402 or _DAILY.search(body)) and not passing):
         return CallError("quota", f"the quota is spent ({said}). Add credit, or change the model.")
+    if status == 403 and re.search("moderation|guardrail", body):
+        return _refusal(said)
     if status in (401, 403) or _BAD_KEY.search(body):
         remedy = (
             f"Check the key in {key_variable}"
@@ -45,7 +63,10 @@ def diagnose(error: HttpError, key_variable: str | None) -> CallError:
         return CallError("auth", f"access was refused (HTTP {error.status}). {remedy}.")
     if status == 404 or (status == 400 and _NO_MODEL.search(body)):
         return CallError("not_found", f"not found ({said}). Check the model's name and base_url.")
-    if status == 429:
+    if status in (413, 429) and "request too large for" in body:
+        remedy = "Attach less, lower the seat's max_tokens, or raise the account's limit"
+        return CallError("context_length", f"one call is over the rate limit ({said}). {remedy}.")
+    if status in (402, 429):
         remedy = "Lower the provider's max_concurrency or requests_per_minute"
         return CallError("rate_limit", f"rate limited ({said}). {remedy}.", transient=True)
     if status == 413 or _TOO_LONG.search(body):
@@ -54,15 +75,26 @@ def diagnose(error: HttpError, key_variable: str | None) -> CallError:
     if status >= 500 or status in (200, 408, 409):
         return CallError("server_error", f"the server failed ({said}). Try later.", transient=True)
     if _REFUSAL.search(body):
-        return CallError("refusal", f"the provider refused ({said}). Reword, or change the model.")
+        return _refusal(said)
     return CallError("bad_request", f"not accepted ({said}). Check the seat and its base_url.")
+
+
+def _refusal(said: str) -> CallError:
+    return CallError("refusal", f"the provider refused ({said}). Reword, or change the model.")
+
+
+def cut_off(error: HttpError) -> bool:
+    """OpenAI and Groq may answer 400 when a model spends its whole limit on thinking."""
+    return error.status == 400 and bool(_CUT_OFF.search(error.body.lower()))
 
 
 def step_down(dialect: Dialect, error: HttpError, temperature: float | None) -> Dialect | None:
     """The dialect without the parameter that a 400 names, if it names one that was sent."""
     if error.status not in (400, 422):
         return None
-    body = error.body.lower()
+    body = _wording(error)
+    if dialect.system_role and _NO_SYSTEM.search(body):
+        return replace(dialect, system_role=False)
     if dialect.token_parameter == "max_tokens" and "max_completion_tokens" in body:
         return replace(dialect, token_parameter="max_completion_tokens")
     if dialect.temperature and temperature is not None and "temperature" in body:
@@ -98,18 +130,27 @@ def retry_after(error: HttpError) -> float | None:
     return max(seconds, 0) if math.isfinite(seconds) else None
 
 
+def _wording(error: HttpError) -> str:
+    """The provider's own words. A prompt or reply that it repeats may hold any words at all."""
+    return _ECHO.sub("", error.body).lower()
+
+
 def _details(body: str) -> dict[str, Any]:
     try:
         found = json.loads(body)
         found = found[0] if isinstance(found, list) else found
-        found = found.get("error", found)
-    except (ValueError, LookupError, AttributeError, RecursionError):
+        found = found.get("error") or found.get("choices", [{}])[0].get("error") or found
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {"message": found}
 
 
 def _message(body: str) -> str:
-    return str(_details(body).get("message") or body or "no message")
+    match _details(body):
+        case {"message": str(message), "metadata": {"raw": str(upstream)}}:  # OpenRouter
+            return f"{message}: {_details(upstream).get('message') or upstream}"
+        case details:
+            return str(details.get("message") or body or "no message")
 
 
 def _status(error: HttpError) -> int:

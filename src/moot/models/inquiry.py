@@ -156,8 +156,8 @@ class Inquiry(Generic[T]):
             return Completion(noted)
         request = Request(
             model=self.seat.model_name.partition(":")[2],
-            system=self.prompt.system,
-            user=self.prompt.user,
+            system=self.prompt.system if dialect.system_role else "",
+            user=self.prompt.user if dialect.system_role else self.prompt.text,
             schema_name=self.form.name,
             schema=self.form.schema,
             max_tokens=self._max_tokens,
@@ -190,6 +190,10 @@ class Inquiry(Generic[T]):
         try:
             async with asyncio.timeout(self._seconds_left):
                 return await self.endpoint.backend.complete(request)
+        except HttpError as error:
+            if faults.cut_off(error):
+                return Completion("", "truncated")
+            raise
         except TimeoutError:
             late = f"no answer within {self._timeout:g} s"
             raise CallError("timeout", f"{late}. Raise `timeout`, or use a faster model.") from None

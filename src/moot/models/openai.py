@@ -9,6 +9,8 @@ import aiohttp
 from moot.models import network
 from moot.models.backend import Backend, Completion, HttpError, Request
 
+_ABORTED = ("error", "abort", "insufficient_system_resource")
+
 
 class OpenAIBackend(Backend):
     def __init__(self, base_url: str, api_key: str | None, *, use_proxy: bool = True) -> None:
@@ -57,12 +59,10 @@ class OpenAIBackend(Backend):
 
 def _body(request: Request) -> dict[str, Any]:
     dialect = request.dialect
+    system = [{"role": "system", "content": request.system}] if request.system else []
     body: dict[str, Any] = {
         "model": request.model,
-        "messages": [
-            {"role": "system", "content": request.system},
-            {"role": "user", "content": request.user},
-        ],
+        "messages": [*system, {"role": "user", "content": request.user}],
     }
     if dialect.token_parameter:
         body[dialect.token_parameter] = request.max_tokens
@@ -80,14 +80,14 @@ def _completion(text: str, retry_after: str | None) -> Completion:
     try:
         body = json.loads(text)
         choice = body["choices"][0]
-        if body.get("error") or choice.get("error") or choice.get("finish_reason") == "error":
+        if body.get("error") or choice.get("error") or choice.get("finish_reason") in _ABORTED:
             raise HttpError(200, text, retry_after)
         message = choice["message"]
         content = _visible_text(message.get("content"))
         usage = body.get("usage") if isinstance(body.get("usage"), dict) else {}
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise HttpError(200, text, retry_after) from None
-    tokens = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
+    tokens = _tokens(usage)
     if message.get("refusal") or choice.get("finish_reason") == "content_filter":
         return Completion(str(message.get("refusal") or content), "refused", *tokens)
     cut_off = choice.get("finish_reason") in ("length", "model_length", "max_tokens")
@@ -98,6 +98,16 @@ def _visible_text(content: Any) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     return "".join(part["text"] for part in content if part.get("type") == "text")
+
+
+def _tokens(usage: dict[str, Any]) -> tuple[int | None, int | None]:
+    sent, written, total = (
+        _count(usage.get(f"{n}_tokens")) for n in ("prompt", "completion", "total")
+    )
+    # xAI and Gemini bill for thinking, but count it only in the total.
+    if sent and total and total - sent > (written or 0):
+        written = total - sent
+    return sent, written
 
 
 def _count(tokens: object) -> int | None:
