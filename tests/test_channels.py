@@ -105,6 +105,20 @@ def test_no_chunk_passes_the_limit_or_parts_an_escape(unit, times):
         assert not re.search("<|&(?!lt;|amp;)", chunk)
 
 
+@pytest.mark.parametrize("seconds", [1, 3600])
+def test_a_short_flood_limit_is_sat_out_and_no_chunk_is_repeated(telegram, seconds):
+    flood = Response({"ok": False, "description": f"Too Many Requests: retry after {seconds}"}, 429)
+    telegram.script = lambda got: flood if len(telegram.requests) == 2 else telegram.answer(got)
+    message = Message("k", "Fares", "word " * 2000)
+    if seconds == 1:
+        send(Channel(url=telegram.channel_url), message)
+        assert [text[:5] for text in telegram.texts] == ["(1/3)", "(2/3)", "(3/3)"]
+    else:
+        with pytest.raises(ChannelError, match="429"):
+            send(Channel(url=telegram.channel_url), message)
+        assert len(telegram.requests) == 2
+
+
 def test_a_wrong_bot_token_is_not_repeated(telegram):
     with pytest.raises(ChannelError, match="401") as raised:
         send(Channel(url="tgram://1234:s3cret/42"), NOTE)

@@ -14,7 +14,7 @@ _CHAT_ID = re.compile(r"-?[1-9][0-9]{0,19}|@[A-Za-z][A-Za-z0-9_]{3,31}")
 
 
 def send(channel: Channel, message: Message, *, target: str | None = None) -> None:
-    """It blocks, but not for long. Raises ChannelError, or a UsageError that no retry mends."""
+    """It blocks, to a deadline. Raises ChannelError, or a UsageError that no retry mends."""
     check_target(channel, target)
     if channel.path:
         files.write(channel.path, message)

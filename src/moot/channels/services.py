@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -17,18 +18,23 @@ from moot.errors import SettingsError
 
 DEADLINE_SECONDS = 8.0
 """For each part of a message."""
+_FLOOD_SECONDS = 60
+"""How long one message may wait, in all, when Telegram asks for a pause."""
 _NOT_CHATS = ("NotifyJSON", "NotifyXML", "NotifyForm", "NotifyEmail")
 _DISCORD_NO_PREVIEWS = 4
 
 
 class _Log(logging.Logger):
-    """Stands in for Apprise's, whose lines can hold the URL. Only an HTTP status is kept."""
+    """Stands in for Apprise's, whose lines can hold the URL. Only numbers are kept."""
 
     status: int | None = None
+    retry_after: int | None = None
 
     def handle(self, record: logging.LogRecord) -> None:
         if found := re.search(r"\berror=([3-5]\d\d)\b", record.getMessage()):
             self.status = int(found[1])
+        if found := re.search(r"retry after (\d{1,9}), error=429", record.getMessage()):
+            self.retry_after = int(found[1])
 
 
 def notify(url: str, message: Message, target: str | None) -> None:
@@ -39,8 +45,7 @@ def notify(url: str, message: Message, target: str | None) -> None:
     title, body = message.plain_title, message.plain_body.strip() or message.plain_title
     if kind == "NotifyTelegram":
         _aim_telegram(service, target)
-        for chunk in telegram_chunks(f"{title}\n\n{message.plain_body}".strip()):
-            _deliver(name, log, DEADLINE_SECONDS, service.send, chunk, "", NotifyFormat.HTML)
+        _send_chunks(name, log, service, f"{title}\n\n{message.plain_body}".strip())
         return
     if kind == "NotifyJSON":  # A program wants the message whole, and a way to spot a repeat.
         service.payload_extras.setdefault("key", message.key)
@@ -100,6 +105,22 @@ def _aim_telegram(service: Any, target: str | None) -> None:
     if not service.targets:  # Apprise would pick whoever first wrote to the bot.
         raise SettingsError("The Telegram channel names no chat. Write tgram://TOKEN/CHAT_ID.")
     service.preview = False
+
+
+def _send_chunks(name: str, log: _Log, service: Any, text: str) -> None:
+    """Sit out a flood limit: another try would start from the first chunk, and meet it again."""
+    chunks, patience = telegram_chunks(text), _FLOOD_SECONDS
+    while chunks:
+        log.status = log.retry_after = None
+        try:
+            _deliver(name, log, DEADLINE_SECONDS, service.send, chunks[0], "", NotifyFormat.HTML)
+        except ChannelError:
+            if not log.retry_after or log.retry_after > patience:
+                raise
+            patience -= log.retry_after
+            time.sleep(log.retry_after)
+        else:
+            del chunks[0]
 
 
 def _deliver(

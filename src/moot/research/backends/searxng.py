@@ -17,7 +17,10 @@ PAGES_AT_ONCE = 4
 MOST_PAGES = 12
 SEARCH_SECONDS = 30.0
 _MAX_RESULTS_BYTES = 4_000_000
-_NO_JSON = "Add json to search.formats in its settings.yml, and restart it."
+_REMEDIES = {
+    403: "Add json to search.formats in its settings.yml, and restart it.",
+    429: "Try again later; if it recurs, add this machine to pass_ip in its limiter.toml.",
+}
 # To SearXNG, !word picks an engine, !!word another site, :word a language and <3 a timeout.
 _OPERATOR = re.compile(r"(?<!\S)(?:[!:]+(?=\w)|!![!:]*)")
 _LESS_THAN = re.compile(r"(?<!\S)<(?=\d)")
@@ -63,7 +66,7 @@ async def _ask(url: str, query: str) -> bytes:
     try:
         async with (
             asyncio.timeout(SEARCH_SECONDS),
-            service.search("SearXNG", url, fields, _NO_JSON) as body,
+            service.search("SearXNG", url, fields, _REMEDIES) as body,
         ):
             while len(data) < _MAX_RESULTS_BYTES and (chunk := await body.readany()):
                 data += chunk

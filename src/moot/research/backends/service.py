@@ -13,9 +13,9 @@ from moot.settings.base import public_url
 
 @asynccontextmanager
 async def search(
-    name: str, url: str, fields: Mapping[str, str], forbidden: str = ""
+    name: str, url: str, fields: Mapping[str, str], remedies: Mapping[int, str] | None = None
 ) -> AsyncIterator[aiohttp.StreamReader]:
-    """The body of `GET /search`. The caller keeps the deadline. `forbidden` explains a 403."""
+    """The body of `GET /search`. The caller keeps the deadline. `remedies` are by status."""
     base = URL(url)
     endpoint = base.with_path(base.path.rstrip("/").removesuffix("/search") + "/search")
     who = f"{name} at {public_url(url)}"
@@ -30,7 +30,7 @@ async def search(
             ) as response,
         ):
             if response.status != 200:
-                raise _refusal(who, response.status, forbidden)
+                raise _refusal(who, response.status, (remedies or {}).get(response.status))
             yield response.content
     except aiohttp.ClientError as error:
         raise ResearchError(
@@ -40,11 +40,12 @@ async def search(
         ) from None
 
 
-def _refusal(who: str, status: int, forbidden: str) -> ResearchError:
+def _refusal(who: str, status: int, remedy: str | None) -> ResearchError:
     if status in (408, 429) or status >= 500:
-        return ResearchError(f"{who} answered {status}. Try again later.", transient=True)
-    if status == 403 and forbidden:
-        return ResearchError(f"{who} answered 403. {forbidden}")
+        remedy = remedy or "Try again later."
+        return ResearchError(f"{who} answered {status}. {remedy}", transient=True)
+    if remedy:
+        return ResearchError(f"{who} answered {status}. {remedy}")
     if 300 <= status < 400:
         return ResearchError(f"{who} redirects. Put its final address in [research] url.")
     return ResearchError(f"{who} answered {status}. Check [research] url and its credentials.")
