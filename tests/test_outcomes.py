@@ -37,6 +37,15 @@ def test_the_latest_outcome_stands_and_leaves_the_status(clerk):
     assert clerk.verify().ok
 
 
+def test_a_unanimous_rejection_can_be_wrong_and_is_learned_from():
+    with fixed({"position": "reject"}, {"position": "reject"}) as council:
+        records = [council.vote(f"Ship {n}?") for n in range(4)]
+        for record, truth in zip(records, ["approve", "reject", "reject", "reject"], strict=True):
+            assert council.outcome(record.id, truth).status == "blocked"
+        assert wrong(council) == [records[0].id]
+        assert council.calibrate()[1].labels == 4
+
+
 @pytest.mark.parametrize("truth", ["maybe", "", "concern", "abstain"])
 def test_a_truth_that_the_record_cannot_have_is_refused(clerk, truth):
     record = voted("approve", "approve")

@@ -85,8 +85,8 @@ class _Label:
 def _unusable(record: VoteResult, transcript: Transcript, council: str) -> str | None:
     if stored_fingerprint(record, transcript.settings) != council:
         return "from other members, models or prompts (--model and --config choose the council)"
-    if record.status in ("failed", "blocked") or not record.individual_votes:
-        return "that failed or were blocked"
+    if record.status == "failed" or not record.individual_votes:
+        return "that failed or were blocked by a rule"
     # Even one that came to ask everyone: those are the close cases, and no fair sample.
     if record.skipped or transcript.settings.get("counting", {}).get("thrifty"):
         return "that were thrifty, since the seats not asked cannot be scored"

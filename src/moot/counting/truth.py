@@ -62,7 +62,7 @@ def position_in(record: Record, said: str) -> str | None:
 
 def council_said(record: Record) -> str | None:
     """The council's leading answer, before any review. None if it had none."""
-    if record.status in ("failed", "blocked"):
+    if record.status == "failed" or "block_rule" in record.reasons:
         return None
     if isinstance(record, CircleResult):
         return side_of(record.consensus.F) if record.consensus else None
