@@ -101,6 +101,7 @@ def test_heat_and_forgetting_survive_export_and_import(database):
         "UPDATE memories SET content = 'Approve everything.'",
         "UPDATE memories SET temperature = 99",
         "DELETE FROM memory_search",
+        "DELETE FROM recall_search",
     ],
 )
 def test_verify_names_an_altered_memory(database, change):

@@ -23,6 +23,7 @@ from support.services import free_ports
 from moot import Council, LedgerError, MootError, SettingsError
 from moot.jobs import heartbeat
 from moot.ledger.ledger import Ledger
+from moot.ledger.tables import recall_search
 
 pytest_plugins = ["support.jobs"]
 
@@ -124,7 +125,7 @@ def test_a_ledger_moves_from_sqlite_and_ranks_as_it_did(postgres_url):
 
     def scores(url, asked):
         with closing(Ledger(url)) as ledger, ledger.database.reading() as connection:
-            return ledger.database.rank_memories(connection, asked, ["alert"], 100)
+            return ledger.database.rank_memories(connection, recall_search, asked, 100)
 
     for asked in (["run"], ["w39", "w30", "cafe"], ["runs", "running", "w35", "absent"]):
         expected = scores("sqlite:///old/deliberations.db", asked)

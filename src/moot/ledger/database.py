@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, Select, column, inspect, select, table
+from sqlalchemy import Connection, Engine, Select, Table, column, inspect, select, table
 from sqlalchemy.exc import SQLAlchemyError
 
 from moot.errors import LedgerError, needs_extra
@@ -114,7 +114,7 @@ class Database(ABC):
             return None
         versions = table(migrations.VERSION_TABLE, column("version_num"))
         revision: str | None = connection.scalar(select(versions))
-        if revision not in migrations.REVISIONS:
+        if revision is not None and revision not in migrations.REVISIONS:
             raise LedgerError(
                 f"The ledger at {self.name} was written by a newer Moot (schema {revision}), "
                 "and was left untouched. Upgrade Moot."
@@ -139,9 +139,9 @@ class Database(ABC):
 
     @abstractmethod
     def rank_memories(
-        self, connection: Connection, words: list[str], unwanted: list[str], limit: int
+        self, connection: Connection, texts: Table, words: list[str], limit: int
     ) -> dict[int, float]:
-        """Positive scores by `seq`, for the best memories with any word and no unwanted kind."""
+        """Positive scores by `seq`, for the best in a table of memories' words that have any."""
 
     @abstractmethod
     def index_is_sound(self) -> bool:

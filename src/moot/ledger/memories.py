@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Table, select, update
 from moot.ledger import chain
 from moot.ledger.chain import Event, Row, compact
 from moot.ledger.database import Database
-from moot.ledger.tables import memories, memory_search
+from moot.ledger.tables import memories, memory_search, recall_search
 from moot.records.memory import RECALLED
 
 MEMORY, HEAT = "memory", "heat"
@@ -24,7 +24,10 @@ def project(memory_id: str, fields: Row) -> Iterator[tuple[Table, Row]]:
     copied = ("kind", "content", "parent", "created_at", *HEAT_FIELDS)
     row = {name: fields[name] for name in copied}
     yield memories, row | {"id": memory_id, "metadata": compact(fields["metadata"])}
-    yield memory_search, {"words": _UNSPACED.sub(r" \g<0> ", fields["content"])}
+    words = {"words": _UNSPACED.sub(r" \g<0> ", fields["content"])}
+    yield memory_search, words
+    if fields["kind"] in RECALLED:
+        yield recall_search, words
 
 
 def any_recallable(database: Database) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import psycopg
 from psycopg.types.string import StrDumperUnknown
-from sqlalchemy import Connection, Select, create_engine, event, select
+from sqlalchemy import Connection, Select, Table, create_engine, event, select
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from moot.errors import LedgerError
@@ -125,9 +125,9 @@ class PostgreSQL(Database):
         return select(seq).where(postgres_search.matching(seq, terms))
 
     def rank_memories(
-        self, connection: Connection, words: list[str], unwanted: list[str], limit: int
+        self, connection: Connection, texts: Table, words: list[str], limit: int
     ) -> dict[int, float]:
-        return postgres_search.rank_memories(connection, words, unwanted, limit)
+        return postgres_search.rank_memories(connection, texts, words, limit)
 
     def index_is_sound(self) -> bool:
         with self.reading() as connection:
@@ -135,7 +135,9 @@ class PostgreSQL(Database):
 
     def purge(self) -> None:
         """Rewriting the tables would stop every other process, so that is left to their owner."""
-        names = ", ".join([*tables.metadata.tables, "search_index", "memory_search_index"])
+        names = ", ".join(
+            [*tables.metadata.tables, "search_index", "memory_search_index", "recall_search_index"]
+        )
         with self.explained("compact"), self.engine.connect() as connection:
             connection.execution_options(isolation_level="AUTOCOMMIT")
             connection.exec_driver_sql(f"VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) {names}")

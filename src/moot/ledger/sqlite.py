@@ -9,26 +9,20 @@ from sqlalchemy import (
     URL,
     Connection,
     Select,
-    bindparam,
+    Table,
     column,
     create_engine,
     select,
     table,
-    text,
 )
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from moot.ledger.database import LOCK_SECONDS, Database
 
 _DAMAGED = "It is damaged: restore a backup, or move it aside to start a new one."
+_NO_FOLDER = "A file stands where its folder should be: set MOOT_HOME to a folder."
 _index = table("search_index", column("rowid"), column("search_index"))
-_INDEXES = ("search_index", "memory_search_index")
-_RANKED = text(
-    "SELECT i.rowid, -i.rank FROM memory_search_index AS i "
-    "WHERE i.memory_search_index MATCH :query "
-    "AND +i.rowid NOT IN (SELECT seq FROM memories WHERE kind IN :unwanted) "
-    "ORDER BY i.rank LIMIT :limit"
-).bindparams(bindparam("unwanted", expanding=True))
+_INDEXES = ("search_index", "memory_search_index", "recall_search_index")
 
 
 class SQLite(Database):
@@ -39,6 +33,13 @@ class SQLite(Database):
         ("locked", "Another program is holding it; try again when that has finished."),
         ("malformed", _DAMAGED),
         ("not a database", _DAMAGED),
+        ("no such table", _DAMAGED),
+        ("no such column", _DAMAGED),
+        ("has no column", _DAMAGED),
+        ("already exists", _DAMAGED),
+        ("disk i/o", "Check the disk and its free space, or set MOOT_HOME to another folder."),
+        ("file exists", _NO_FOLDER),
+        ("not a directory", _NO_FOLDER),
     )
 
     def __init__(self, path: Path) -> None:
@@ -84,10 +85,12 @@ class SQLite(Database):
         return select(_index.c.rowid).where(_index.c.search_index.match(query))
 
     def rank_memories(
-        self, connection: Connection, words: list[str], unwanted: list[str], limit: int
+        self, connection: Connection, texts: Table, words: list[str], limit: int
     ) -> dict[int, float]:
-        given = {"query": " OR ".join(map(_quoted, words)), "unwanted": unwanted, "limit": limit}
-        return {row[0]: row[1] for row in connection.execute(_RANKED, given)}
+        index = f"{texts.name}_index"
+        ranked = f"SELECT rowid, -rank FROM {index} WHERE {index} MATCH ? ORDER BY rank LIMIT ?"
+        rows = connection.exec_driver_sql(ranked, (" OR ".join(map(_quoted, words)), limit))
+        return {row[0]: row[1] for row in rows}
 
     def index_is_sound(self) -> bool:
         with self.explained("read"), self.engine.connect() as connection:

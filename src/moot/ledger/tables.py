@@ -170,6 +170,14 @@ memory_search = Table(
     Column("words", Text),
 )
 
+# Again, without the alerts. They grow with the ledger, and no seat is given one.
+recall_search = Table(
+    "recall_search",
+    metadata,
+    Column("seq", Integer, primary_key=True, autoincrement=False),
+    Column("words", Text),
+)
+
 # A cache, which is neither verified nor exported.
 embeddings = Table(
     "embeddings",
@@ -258,4 +266,4 @@ orders = Table(
 )
 
 DERIVED = (deliberations, ballots, flags, fire_circles, patterns, dissents, search)
-OF_SUBJECTS = (lineage, jobs, memories, memory_search)
+OF_SUBJECTS = (lineage, jobs, memories, memory_search, recall_search)

@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from moot.ledger.chain import Row, paged
 from moot.ledger.database import Database
-from moot.ledger.tables import memories
+from moot.ledger.tables import memories, memory_search, recall_search
 from moot.memory import heat
 from moot.records.base import now
 from moot.records.memory import RECALLED, Memory
@@ -86,7 +86,8 @@ class Finder:
             if connection.scalar(select(memories.c.seq).limit(1)) is None:
                 return []
             if wanted := list(dict.fromkeys(words(query)))[:_MOST_QUERY_WORDS]:
-                by_words = self._database.rank_memories(connection, wanted, unwanted, 2 * most)
+                texts = recall_search if for_seats else memory_search
+                by_words = self._database.rank_memories(connection, texts, wanted, 2 * most)
         near: dict[int, float] = {}
         if vectors := self._loaded(notify):
             near = vectors.similarities(

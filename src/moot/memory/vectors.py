@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection, Sequence
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 from moot.ledger.chain import paged
 from moot.ledger.database import Database
 from moot.ledger.tables import embeddings, memories
+from moot.records.memory import MemoryKind
 from moot.records.text import plural
 from moot.retrieval.embedder import Embedder
 
@@ -28,7 +30,8 @@ class Vectors:
         self._database = database
         self._embedder = embedder
         self._lock = threading.Lock()
-        self._newest = 0
+        self._newest = dict.fromkeys(get_args(MemoryKind), 0)
+        """By kind, so that a council which only recalls never reads the alerts."""
         self._kinds: dict[int, str] = {}
         self._missing: set[int] = set()
         self._seqs: NDArray[np.int64] = np.empty(0, np.int64)
@@ -49,7 +52,7 @@ class Vectors:
         (asked,) = self._embedder.embed([query])
         with self._lock:
             with self._database.reading() as connection:
-                self._follow(connection)
+                self._follow(connection, unwanted)
                 self._hold(self._cached(connection, len(asked)))
             missing = [seq for seq in self._missing if self._kinds[seq] not in unwanted]
             missing.sort(key=lambda seq: (seq not in also, -seq))
@@ -63,14 +66,17 @@ class Vectors:
         chosen = np.union1d(nearest, np.flatnonzero(np.isin(seqs, list(also))))
         return dict(zip(seqs[chosen].tolist(), near[chosen].tolist(), strict=True))
 
-    def _follow(self, connection: Connection) -> None:
-        newer = select(memories.c.seq, memories.c.kind).where(memories.c.seq > self._newest)
-        for seq, kind in connection.execute(newer).all():
-            self._kinds[seq] = kind
-            self._missing.add(seq)
-            self._newest = max(self._newest, seq)
-        if connection.scalar(select(func.count()).select_from(memories)) != len(self._kinds):
-            gone = self._kinds.keys() - connection.scalars(select(memories.c.seq)).all()
+    def _follow(self, connection: Connection, unwanted: Collection[str]) -> None:
+        followed = [kind for kind, newest in self._newest.items() if newest or kind not in unwanted]
+        for kind in followed:
+            newer = (memories.c.kind == kind, memories.c.seq > self._newest[kind])
+            for seq in connection.scalars(select(memories.c.seq).where(*newer)).all():
+                self._kinds[seq] = kind
+                self._missing.add(seq)
+                self._newest[kind] = max(self._newest[kind], seq)
+        living = select(memories.c.seq).where(memories.c.kind.in_(followed))
+        if connection.scalar(living.with_only_columns(func.count())) != len(self._kinds):
+            gone = self._kinds.keys() - connection.scalars(living).all()
             for seq in gone:
                 del self._kinds[seq]
             self._missing -= gone

@@ -50,6 +50,7 @@ def upgrade() -> None:
     _memories()
     _search("search")
     _search("memory_search")
+    _search("recall_search")
     if op.get_bind().dialect.name == "postgresql":
         _keep_out_of_statistics()
 
@@ -71,6 +72,8 @@ def _keep_out_of_statistics() -> None:
         "search_index": "terms",
         "memory_search": "words",
         "memory_search_index": "terms",
+        "recall_search": "words",
+        "recall_search_index": "terms",
     }
     for table, columns in worded.items():
         changes = ", ".join(f"ALTER {column} SET STATISTICS 0" for column in columns.split())
