@@ -25,7 +25,7 @@ from moot import Council
 from moot.council.queued import queue
 
 VOTES, CLIENTS, ROWS = 2000, 32, 400
-SEATS = '[[seats]]\nname = "Gecko"\n[[seats]]\nname = "Raven"\n'
+SEATS = '[[seats]]\nname = "Gecko"\n'
 HOSTAGES = {("doomed-server", "Vote"), ("doomed-worker", "Job"), ("doomed-worker", "Row")}
 """Who must be in the middle of what when it is killed."""
 LONG = 600
@@ -168,11 +168,11 @@ def test_nothing_acknowledged_is_lost_or_doubled(settings, server, stack, monkey
     server.script = lambda call: (arrived.add(call.prompt), down.wait(LONG), model(call))[2]
     late = [survivor.user("late")]
     asking = {number: pool.submit(insist, late, number) for number in (VOTES, VOTES + 1)}
-    until(lambda: len(arrived) == 4)
+    until(lambda: len(arrived) == 2)
     database.stop(crash=True)
     down.set()
     asking |= {number: pool.submit(insist, late, number) for number in (VOTES + 2, VOTES + 10)}
-    until(lambda: "Trying again" in Path("worker.log").read_text())
+    until(lambda: "Cannot read the ledger" in Path("server.log").read_text())
     database.start()
     acknowledged |= {number: each.result(LONG) for number, each in asking.items()}
     # With the last server gone, only the worker that sat through the crash can take a job.

@@ -17,7 +17,8 @@ from moot.runtime import submit
 _VERSION = "moot-1"
 """DBOS runs only the jobs of its own version, which by default changes with any edit."""
 _LIVE = ("ENQUEUED", "PENDING", "DELAYED")
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 5
+"""It can be long, as `hand_over` wakes each queue that has work."""
 _LEAST_ATTEMPTS = 3
 _CONNECTIONS = 6
 _LOST_SECONDS = 10
@@ -108,6 +109,8 @@ class Engine:
                 alive = {self.id, *heartbeat.alive(connection)}
             if (dead := sorted(set(owners.values()) - alive)) and hearing.is_clear():
                 DBOS.recover_workflows(dead)
+                for queue in self._kinds:
+                    DBOS.wake_queue(queue)
 
     def attempt(self, job: Job) -> None:
         kind = self._holding[_workflow_id(job)] = self._kinds[job.queue]

@@ -43,7 +43,7 @@ class Pulse:
     def __exit__(self, *exception: object) -> None:
         self._ending.set()
         self._thread.join()
-        with suppress(LedgerError), self._database.writing() as connection:
+        with suppress(LedgerError), self._database.writing_aside() as connection:
             leave(connection, self._id)
 
     def _run(self) -> None:
@@ -52,7 +52,7 @@ class Pulse:
                 self._beat()
 
     def _beat(self) -> None:
-        with self._database.writing() as connection:
+        with self._database.writing_aside() as connection:
             beat(connection, self._id, self.queues)
         self.hearing.note_beat()
 

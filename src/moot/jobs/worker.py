@@ -5,6 +5,7 @@ Workers hand it to DBOS from there, so no crash can come between the two.
 """
 
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from moot.jobs.engine import Engine
 
 _TICK_SECONDS = 0.25
+_ABANDON_SECONDS = 3
+_CHECK_SECONDS = 1.5
+"""How often it makes sure that the running jobs still have a worker."""
 _FOR_A_COUNCIL = (DELIBERATION, BATCH)
 """These come by the thousand, so only their failures are news."""
 _IN_SIGHT = 200
@@ -61,6 +65,7 @@ class Worker:
         self._engine: Engine | None = None
         self._first_seen: dict[str, int] = {}
         self._surveyed: tuple[int, str] | None = None
+        self._check_at = 0.0
         self._strange: set[str] = set()
 
     def start(self) -> Self:
@@ -96,7 +101,7 @@ class Worker:
         except KeyboardInterrupt:
             if self._engine:
                 self._engine.abandon()
-            self.wait()
+            wait(filter(None, [self._ended]), _ABANDON_SECONDS)
             raise
 
     def __enter__(self) -> Self:
@@ -139,7 +144,12 @@ class Worker:
         """Whether to go on."""
         try:
             waiting = self._survey()
-            engine.hand_over([job for job in waiting if self._is_due(job)], pulse.hearing)
+            due = [job for job in waiting if self._is_due(job)]
+            if time.monotonic() >= self._check_at:
+                self._check_at = time.monotonic() + _CHECK_SECONDS
+            else:
+                due = [job for job in due if job.status == "pending"]
+            engine.hand_over(due, pulse.hearing)
         except LedgerError as error:
             if self._drain:
                 raise

@@ -24,7 +24,7 @@ PATIENCE_SECONDS = 20
 """How long rows wait when no worker is alive, before the batch asks for them itself."""
 
 _NOTICE_SECONDS = 2
-_TICK_SECONDS = 0.1
+_TICK_SECONDS = 0.2
 _AHEAD = 2
 """Jobs in the queue for each that the workers can hold."""
 _WITHDRAWN = "Its batch took the rows back."

@@ -46,6 +46,7 @@ class Journal:
             await runtime.in_daemon_thread(partial(self._database.patiently, write))
 
     def _write(self, calls: list[tuple[str, Call]], events: list[Event]) -> None:
-        with self._database.writing() as connection:
+        database = self._database
+        with database.writing() if events else database.writing_aside() as connection:
             batches.add_drafts(connection, calls)
             batches.annotate(connection, events)
