@@ -56,7 +56,7 @@ def test_it_gives_what_a_local_batch_gives(database, council, server, monkeypatc
     seated = council(toml)
     with seated.worker():
         distributed = list(runs(seated, distributed=True))
-    assert {job.status for job in seated.jobs(notifications=True)} == {"completed"}
+    assert {job.status for job in seated.jobs(all_kinds=True)} == {"completed"}
     assert (database.sql("SELECT * FROM orders"), seated.verify().ok) == ([], True)
     database.another().use(monkeypatch)
     assert distributed == list(runs(council(toml)))
@@ -111,3 +111,18 @@ def test_killing_the_batch_and_its_worker_leaves_one_record_a_row(council, serve
     records = seated.history(limit=100)
     assert Counter(row["record_id"] for row in read("out.csv")) == Counter(r.id for r in records)
     assert (len(records), len(server.calls), seated.verify().ok) == (40, 120 + 3, True)
+
+
+def test_an_interrupt_takes_the_rows_back(council, server):
+    server.script = lambda call: (server.stopping.wait(), ballot())[1]
+    seated = council(SEATS, provider="max_concurrency = 2")
+    command = ("batch", numbered(60), "--out", "out.csv", "--distributed")
+    with seated.worker(), moot(*command) as batch:
+        try:
+            until(lambda: server.calls)
+        finally:
+            batch.terminate()
+        assert batch.wait(90) == 4
+    assert {row["status"] for row in read("out.csv")} == {"pending"}
+    assert {job.status for job in seated.jobs(all_kinds=True)} == {"failed"}
+    assert (Store.current().sql("SELECT * FROM orders"), seated.history()) == ([], [])
