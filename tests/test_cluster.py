@@ -148,7 +148,7 @@ def test_nothing_acknowledged_is_lost_or_doubled(settings, server, stack, monkey
     def check():
         unfinished = "SELECT id FROM jobs WHERE status IN ('pending', 'running')"
         until(lambda: time.sleep(0.2) or not store.sql(unfinished), LONG)
-        jobs = {job.id: job.record_id for job in council.jobs(notifications=True, limit=10 * VOTES)}
+        jobs = {job.id: job.record_id for job in council.jobs(all_kinds=True, limit=10 * VOTES)}
         promised = {question_for(n): jobs.get(given, given) for n, given in acknowledged.items()}
         with Path("out.csv").open(newline="") as file:
             promised |= {row["question"]: row["record_id"] for row in csv.DictReader(file)}

@@ -145,14 +145,14 @@ def test_a_gate_alerts_once_and_uses_no_research(council, wired, server, hook):
     seated.close()
     (message,) = hook.messages
     assert f"moot review {first.id}" in message["message"]
-    assert [job.status for job in seated.jobs(notifications=True)] == ["completed"]
+    assert [job.status for job in seated.jobs(all_kinds=True)] == ["completed"]
 
 
 def test_follow_up_can_be_turned_off(council, wired, server):
     server.script = votes("aaaaarr")
     seated = council(wired)
     assert seated.vote(QUESTION, follow_up=False).alert
-    assert not seated.jobs(notifications=True)
+    assert not seated.jobs(all_kinds=True)
 
 
 def test_a_script_that_ends_at_once_still_sends_its_alert(settings, wired, server, hook):
@@ -169,6 +169,6 @@ def test_the_command_leaves_a_hanging_channel_to_the_worker(council, cli, wired,
     run = cli("vote", "Ship it?", "--json")
     assert (run.code, run.json["alert"]) == (0, True)
     assert "kept for `moot worker`" in run.err
-    (job,) = seated.jobs(notifications=True)
+    (job,) = seated.jobs(all_kinds=True)
     assert (job.status, job.attempts) == ("pending", 1)
     assert "when Moot exited" in job.error

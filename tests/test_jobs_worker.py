@@ -34,7 +34,7 @@ def test_a_dead_channel_loses_nothing(
     seated.vote(QUESTION)
     drain(seated)
     assert "12 euros" in seated.jobs()[0].answer
-    assert [job.kind for job in seated.jobs(status="pending", notifications=True)] == [
+    assert [job.kind for job in seated.jobs(status="pending", all_kinds=True)] == [
         "notification"
     ] * 2
     hook.status = 200
@@ -47,7 +47,7 @@ def test_a_dead_channel_loses_nothing(
     restored = council(wired)
     restored.import_archive(tmp_path / "archive")
     drain(restored)
-    assert restored.jobs(notifications=True) == seated.jobs(notifications=True)
+    assert restored.jobs(all_kinds=True) == seated.jobs(notifications=True)
     assert len(hook.messages) == 2
     assert restored.verify().ok
 
@@ -75,7 +75,7 @@ def test_forgetting_reaches_results_errors_and_a_job_under_way(
     for vote in cast[:2]:
         assert vote.research_job_id in seated.forget(vote.id)
     assert not any(map(database.holds, ["quagga", "zibex", "zyak"]))
-    assert not seated.jobs(notifications=True)
+    assert not seated.jobs(all_kinds=True)
     assert seated.verify().ok
     with pytest.raises(NotFoundError, match="forgotten"):
         seated.job(cast[0].research_job_id)

@@ -82,7 +82,7 @@ def test_a_missing_driver_names_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "moot.ledger.postgres", raising=False)
     monkeypatch.setitem(sys.modules, "psycopg", None)
     monkeypatch.setenv("MOOT_DATABASE_URL", "postgresql://127.0.0.1/moot")
-    with pytest.raises(SettingsError, match=r"pip install '\.\[postgres\]'"):
+    with pytest.raises(SettingsError, match=r"pip install .*\[postgres\]"):
         fixed("approve")
 
 
@@ -201,7 +201,7 @@ def test_a_vote_and_a_job_under_way_outlast_a_crash(
             own.start()
             assert [vote.result()] == seated.history()
             later = seated.research("The bus fare").job
-            until(lambda: len(seated.jobs(status="completed", notifications=True)) == 4)
+            until(lambda: len(seated.jobs(status="completed", all_kinds=True)) == 4)
         assert seated.job(job.id).status == seated.job(later.id).status == "completed"
         assert len(backend.requests) == len(hook.messages) == 2
         assert not any(PASSWORD in notice.message for notice in notices)

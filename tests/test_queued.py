@@ -69,7 +69,7 @@ def test_bad_input_is_refused_when_it_is_queued(council, server, kind, text, opt
     seated = council()
     with pytest.raises((InputError, SettingsError), match=message):
         queue(seated, kind, text, **options).wait()
-    assert (seated.jobs(notifications=True), server.calls) == ([], [])
+    assert (seated.jobs(all_kinds=True), server.calls) == ([], [])
 
 
 def test_a_claim_makes_one_job_and_one_record(council, server):

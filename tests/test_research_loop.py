@@ -77,7 +77,7 @@ def test_another_worker_finishes_after_a_kill(database, council, wired, backend,
         first.kill()  # It is not yet reaped, so only its silence tells that it is dead.
         killed.set()
         with worker() as second:
-            until(lambda: seated.jobs(status="completed", notifications=True)[1:])
+            until(lambda: seated.jobs(status="completed", all_kinds=True)[1:])
             second.send_signal(signal.SIGTERM)
             assert second.wait(30) == 0
     assert len(hook.messages) == 1

@@ -21,18 +21,22 @@ if TYPE_CHECKING:
         UsageError,
     )
     from moot.jobs.worker import Worker
+    from moot.memory.store import Memories
     from moot.records.analyze import AnalyzeResult
     from moot.records.ask import AskResult
     from moot.records.base import Attachment, Failure, Record, Review, Usage
-    from moot.records.batch import BatchResult
+    from moot.records.batch import BatchResult, SheetReview
+    from moot.records.calibration import Calibration, CalibrationReport
     from moot.records.case import Case, Progress
     from moot.records.circle import CircleResult
     from moot.records.claims import Claim
-    from moot.records.jobs import Job, ResearchResult
+    from moot.records.jobs import Job, ResearchResult, Stats
     from moot.records.memory import Memory
     from moot.records.plan import GenerativeNode, PlanResult, SolverConfig, SolverStrategy
     from moot.records.reconcile import Contradiction, ReconcileResult
     from moot.records.recount import Recount
+    from moot.records.reports import AttackScore, Checkup, DissentReport, Transfer, Verification
+    from moot.records.transcript import Transcript
     from moot.records.vote import Ballot, VoteResult
     from moot.settings.schema import Seat
 
@@ -40,14 +44,19 @@ __all__ = [
     "AnalyzeResult",
     "AskResult",
     "Attachment",
+    "AttackScore",
     "Ballot",
     "BatchResult",
+    "Calibration",
+    "CalibrationReport",
     "Case",
+    "Checkup",
     "CircleResult",
     "Claim",
     "Contradiction",
     "Council",
     "DeliberationStorage",
+    "DissentReport",
     "Failure",
     "FileBackend",
     "FireCircleConfig",
@@ -57,6 +66,7 @@ __all__ = [
     "Interrupted",
     "Job",
     "LedgerError",
+    "Memories",
     "Memory",
     "MootError",
     "NotFoundError",
@@ -69,10 +79,15 @@ __all__ = [
     "Review",
     "Seat",
     "SettingsError",
+    "SheetReview",
     "SolverConfig",
     "SolverStrategy",
+    "Stats",
+    "Transcript",
+    "Transfer",
     "Usage",
     "UsageError",
+    "Verification",
     "VoteResult",
     "Worker",
 ]
@@ -84,18 +99,22 @@ _HOMES = {
     "council.council": "Council",
     "errors": "InputError Interrupted LedgerError MootError NotFoundError SettingsError UsageError",
     "jobs.worker": "Worker",
+    "memory.store": "Memories",
     "records.analyze": "AnalyzeResult",
     "records.ask": "AskResult",
     "records.base": "Attachment Failure Record Review Usage",
-    "records.batch": "BatchResult",
+    "records.batch": "BatchResult SheetReview",
+    "records.calibration": "Calibration CalibrationReport",
     "records.case": "Case Progress",
     "records.circle": "CircleResult",
     "records.claims": "Claim",
-    "records.jobs": "Job ResearchResult",
+    "records.jobs": "Job ResearchResult Stats",
     "records.memory": "Memory",
     "records.plan": "GenerativeNode PlanResult SolverConfig SolverStrategy",
     "records.reconcile": "Contradiction ReconcileResult",
     "records.recount": "Recount",
+    "records.reports": "AttackScore Checkup DissentReport Transfer Verification",
+    "records.transcript": "Transcript",
     "records.vote": "Ballot VoteResult",
     "settings.schema": "Seat",
 }

@@ -1,8 +1,12 @@
 """Every error that Moot raises on purpose. Each message is one line and says what to do."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+"""The `errno` of a full disk, a spent quota and a cap on file size."""
 
 
 class MootError(Exception):
@@ -54,7 +58,9 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        from moot.extras import install_line
+
         raise SettingsError(
             f"{purpose} needs the '{extra}' extra ({error.name} is missing). "
-            f"In Moot's source folder, run: pip install '.[{extra}]'"
+            f"Run: {install_line(extra)}"
         ) from error

@@ -12,7 +12,8 @@ def analyze(
     shared: Asking,
     question: Annotated[str, Argument(help="The question, or - for standard input.")],
     more: Annotated[
-        list[str] | None, Argument(metavar="[PATH]...", help="Further sources.", show_default=False)
+        list[str] | None,
+        Argument(metavar="PATH...", help="Sources, as with --source.", show_default=False),
     ] = None,
     source: Annotated[
         list[str] | None,

@@ -32,65 +32,65 @@ from moot.cli import (
     token,
     vote,
 )
+from moot.cli.help import Command, Group
 from moot.cli.options import CONFIG_HELP, expanded
 from moot.cli.output import FAULT, USAGE, complain
-from moot.errors import MootError, UsageError
+from moot.errors import NO_ROOM, MootError, UsageError
 
-COMMANDS = (
-    vote.vote,
-    ask.ask,
-    plan.plan,
-    circle.circle,
-    reconcile.reconcile,
-    analyze.analyze,
-    batch.batch,
-    records.show,
-    records.review,
-    calibrate.outcome,
-    calibrate.calibrate,
-    records.history,
-    records.dissent,
-    recount.recount,
-    records.verify,
-    records.forget,
-    research.research,
-    research.worker,
-    research.jobs,
-    research.stats,
-    mcp.mcp,
-    archive.export,
-    archive.import_,
-    serve.serve,
-    setup.init,
-    setup.doctor,
-)
-GROUPS = {"memory": memory, "token": token}
+COMMANDS: dict[str, tuple[Callable[..., int | None], ...]] = {
+    "Set up": (setup.init, setup.doctor),
+    "Deliberate": (
+        vote.vote,
+        ask.ask,
+        plan.plan,
+        circle.circle,
+        reconcile.reconcile,
+        analyze.analyze,
+    ),
+    "Read and review": (records.show, records.review, records.history, records.dissent),
+    "Label and learn": (batch.batch, calibrate.outcome, calibrate.calibrate, recount.recount),
+    "Research and remember": (research.research, research.jobs, research.stats),
+    "Keep the ledger": (records.verify, records.forget, archive.export, archive.import_),
+    "Serve": (serve.serve, research.worker, mcp.mcp),
+}
+"""Under their headings in `moot --help`."""
+GROUPS = {"memory": (memory, "Research and remember"), "token": (token, "Serve")}
 """Each module has a `HELP` and its own `COMMANDS`."""
+
+_EPILOG = """`moot COMMAND --help` lists a command's options.
+
+Exit codes: 0 approved or decided, 1 rejected or blocked, 2 bad usage or input, 3 needs a person's
+review, 4 failed."""
 
 
 def build(only: str | None = None) -> typer.Typer:
     """If `only` names a command, the others are left out, since each takes time to prepare."""
     app = typer.Typer(
+        cls=Group,
         add_completion=False,
         rich_markup_mode=None,
+        epilog=_EPILOG,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback(invoke_without_command=True)(_before_any_command)
-    if named := [command for command in COMMANDS if _name(command) == only]:
+    if named := [each for listed in COMMANDS.values() for each in listed if _name(each) == only]:
         _add(app, named)
         return app
-    _add(app, COMMANDS)
-    for name, module in GROUPS.items():
-        group = typer.Typer(rich_markup_mode=None, help=module.HELP)
+    for heading, commands in COMMANDS.items():
+        _add(app, commands, heading)
+    for name, (module, heading) in GROUPS.items():
+        group = typer.Typer(cls=Group, rich_markup_mode=None, help=module.HELP)
         group.callback(invoke_without_command=True)(_require_a_command)
         _add(group, module.COMMANDS)
-        app.add_typer(group, name=name)
+        app.add_typer(group, name=name, rich_help_panel=heading)
     return app
 
 
-def _add(app: typer.Typer, commands: Iterable[Callable[..., int | None]]) -> None:
+def _add(
+    app: typer.Typer, commands: Iterable[Callable[..., int | None]], heading: str | None = None
+) -> None:
     for command in commands:
-        app.command(_name(command))(expanded(command))
+        app.command(_name(command), cls=Command, rich_help_panel=heading)(expanded(command))
 
 
 def _name(command: Callable[..., int | None]) -> str:
@@ -110,8 +110,7 @@ def _before_any_command(
 ) -> None:
     """Put a question to a council of language models, count the votes, keep every dissent.
 
-    Exit codes: 0 approved or decided, 1 rejected or blocked, 2 bad usage or input, 3 needs a
-    person's review, 4 failed.
+    To begin: moot vote "Take nightly backups?"
     """
     if version:
         from importlib.metadata import version as installed
@@ -148,7 +147,7 @@ def _run(arguments: list[str]) -> int:
     """Typer's own runner exits 1 or 130 on a fault, and here 1 means "rejected"."""
     try:
         command = typer.main.get_command(build(arguments[0] if arguments else None))
-        with command.make_context("moot", arguments) as context:
+        with command.make_context("moot", [*arguments]) as context:
             return int(command.invoke(context) or 0)
     except typer.Exit as done:
         return done.exit_code
@@ -162,8 +161,24 @@ def _run(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         complain("Interrupted.")
     except Exception as error:
+        if isinstance(error, BrokenPipeError) and _only_prints(arguments):
+            return 0
         if os.environ.get("MOOT_DEBUG"):
             with suppress(OSError):
                 sys.excepthook(type(error), error, error.__traceback__)
-        complain(f"Unexpected {type(error).__name__}: {error}. MOOT_DEBUG=1 shows where.")
+        complain(_explained(error))
     return FAULT
+
+
+def _only_prints(arguments: list[str]) -> bool:
+    """As in `moot vote --help | head`, where a reader that has seen enough is no fault."""
+    flags = [argument for argument in arguments if argument.startswith("-")]
+    return flags in (["-h"], ["--help"], ["--version"])
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "Out of memory. Give less input, or allow more memory."
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        return f"Cannot write: {error.strerror}. Free some disk space, in the temporary folder too."
+    return f"Unexpected {type(error).__name__}: {error}. MOOT_DEBUG=1 shows where."

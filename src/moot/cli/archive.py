@@ -15,7 +15,7 @@ def export(
     dest: Annotated[str, Argument(metavar="DEST", help=_PLACE)],
     gzip: Annotated[bool, Option("--gzip", help="Compress every file.")] = False,
 ) -> None:
-    """Write the ledger to an archive of JSON files, or bring one up to date."""
+    """Write the ledger to an archive of JSON files. Run again, it brings that up to date."""
     done = shared.council().export(dest, gzip=gzip)
     said = f"Exported {plural(done.events, 'event')} ({done.added:,} new) to {done.location}"
     shared.done(done.model_dump(), f"{said}\nhead {done.head}")

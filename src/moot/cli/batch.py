@@ -20,17 +20,16 @@ _LOG_SECONDS = 2.0
 
 def batch(
     shared: Sitting,
-    file: Annotated[
-        str, Argument(help="CSV, TSV, XLSX or JSON Lines, with question and perhaps id and truth.")
-    ],
+    file: Annotated[str, Argument(help="CSV, TSV, XLSX or JSON Lines, with a `question` column.")],
     out: Annotated[
         str | None, Option(metavar="FILE", help="The results, as .csv, .tsv, .xlsx or .jsonl.")
     ] = None,
     protocol: Annotated[
-        Literal["vote", "ask", "circle"], Option(help="How each row is judged.")
+        Literal["vote", "ask", "circle"],
+        Option(metavar="vote|ask|circle", help="How each row is judged."),
     ] = "vote",
     options: Annotated[
-        str | None, Option(metavar="A,B,C", help="Choose among these, not for or against.")
+        str | None, Option(metavar="A,B,C", help="Choose among these, instead of approving.")
     ] = None,
     template: Annotated[
         str | None, Option(metavar="TEXT", help="Build the question, as in 'Is {text} spam?'.")

@@ -39,7 +39,7 @@ def calibrate(
     ] = None,
     models: Models = None,
 ) -> None:
-    """Learn from outcomes whom to trust, and report which models are worth paying for."""
+    """Learn from outcomes which seats to trust. Reports which models are worth paying for."""
     from moot.council.council import Council
 
     council = Council(shared.config, models=models or ()) if votes is None else shared.council()

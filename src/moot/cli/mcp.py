@@ -30,7 +30,7 @@ def mcp(
         float, Option(metavar="SECONDS", help="How long a call waits before it returns an id.")
     ] = 40,
 ) -> None:
-    """Serve the council to an agent, as MCP tools on standard input and output."""
+    """Serve the council to an agent, as MCP tools. They use standard input and output."""
     if not 0 <= patience < math.inf:
         raise InputError("--patience takes a number of seconds, zero or more.")
     with needs_extra("mcp", "`moot mcp`"):

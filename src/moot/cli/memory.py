@@ -53,7 +53,7 @@ def list_(shared: Reporting) -> None:
 def feedback(
     shared: Reporting,
     memory_id: MemoryId,
-    verdict: Annotated[Literal["useful", "useless"], Argument()],
+    verdict: Annotated[Literal["useful", "useless"], Argument(help="useful or useless.")],
 ) -> None:
     """Warm a memory that helped, or cool one that did not."""
     shared.report(shared.council().memory.feedback(memory_id, verdict), "memory")

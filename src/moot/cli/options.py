@@ -1,7 +1,6 @@
 """The options that commands share. A command takes a group of them as its first parameter."""
 
 import inspect
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     from moot.council.request import Common
     from moot.records.base import Record
 
-CONFIG_HELP = "The settings file."
+CONFIG_HELP = "The settings file, in place of ./moot.toml."
 _MOST_STDIN_BYTES = 50_000_000
 
 User = Annotated[str | None, Option(metavar="NAME", help="Who is acting. Default: your login.")]
@@ -82,7 +81,7 @@ class Sitting(Reporting):
         float | None, Option(metavar="USD", help="Start no call once this much is spent.")
     ] = None
     max_tokens: Annotated[
-        int | None, Option(metavar="N", help="The limit on each seat's reply.")
+        int | None, Option(metavar="N", help="The most tokens in each seat's reply.")
     ] = None
 
     def council(self, *, gate: bool = False) -> "Council":
@@ -149,12 +148,9 @@ class Asking(Sitting):
 
 
 def read_stdin() -> tuple[str, list[str]]:
-    from moot.inputs.text import decode
+    from moot.inputs.text import read_text_file
 
-    data = sys.stdin.buffer.read(_MOST_STDIN_BYTES + 1) if sys.stdin else b""
-    if len(data) > _MOST_STDIN_BYTES:
-        raise InputError("Standard input is far over max_input_bytes. Give less.")
-    return decode(data, "stdin")
+    return read_text_file("-", _MOST_STDIN_BYTES, "Give less than max_input_bytes.")
 
 
 def expanded(command: Callable[..., int | None]) -> Callable[..., int | None]:

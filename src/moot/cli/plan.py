@@ -23,7 +23,7 @@ def plan(
     goal: Annotated[str, Argument(help="What the plan must achieve, or - for standard input.")],
     samples: Annotated[int, Option(metavar="N", help="How many plans to write.")] = 5,
     diversity: Annotated[
-        float, Option(metavar="0..1", help="Rewrite a plan that differs from another by less.")
+        float, Option(metavar="0..1", help="How far plans must differ, or be rewritten.")
     ] = 0.3,
     dissenter: Annotated[
         bool, Option("--dissenter", help="Have the plans criticised before the vote.")
@@ -66,21 +66,15 @@ def plan(
 
 
 def _read_schema(path: Path) -> tuple[dict[str, Any], list[str]]:
-    from moot.inputs.text import decode, printable
+    from moot.inputs.text import name_of, parse_problem, read_text_file
 
-    name = printable(str(path))
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MOST_SCHEMA_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{name} cannot be read ({error.strerror}). Check --schema.") from None
-    if len(data) > _MOST_SCHEMA_BYTES:
-        raise InputError(f"{name} is too large for a schema. Check --schema.")
-    text, warnings = decode(data, name)
+    name = name_of(path)
+    text, warnings = read_text_file(path, _MOST_SCHEMA_BYTES, "Check --schema.")
     try:
         schema = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{name} is not JSON ({error}). Give --schema a JSON Schema.") from None
+        why = parse_problem(error)
+        raise InputError(f"{name} is not JSON ({why}). Give --schema a JSON Schema.") from None
     if not isinstance(schema, dict):
         raise InputError(f'{name} must hold a JSON object, such as {{"type": "object"}}.')
     return schema, warnings

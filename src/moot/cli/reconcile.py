@@ -16,7 +16,9 @@ def reconcile(
     shared: Sitting,
     reports: Annotated[
         list[str] | None,
-        Argument(metavar="REPORT...", help="Documents, JSON reports, folders, or - for stdin."),
+        Argument(
+            metavar="REPORT...", help="Documents, JSON reports, folders, or - for standard input."
+        ),
     ] = None,
     detect_only: Annotated[
         bool, Option("--detect-only", help="List the contradictions, and ask no arbiter.")
@@ -31,7 +33,7 @@ def reconcile(
         list[str] | None, Option("--file", "-f", metavar="PATH", help="Another report. May repeat.")
     ] = None,
 ) -> int:
-    """Find the figures on which reports disagree, and which to believe."""
+    """Find and settle the figures on which reports disagree."""
     from moot.cli import reconcile_out
 
     if out:

@@ -36,8 +36,10 @@ def show(
 def review(
     shared: Reporting,
     record_id: Annotated[str | None, Argument(metavar="ID", help=_ID_HELP)] = None,
-    decision: Annotated[Literal["approve", "reject"] | None, Argument()] = None,
-    note: Annotated[str, Option(metavar="TEXT", help="Why.")] = "",
+    decision: Annotated[
+        Literal["approve", "reject"] | None, Argument(help="approve or reject.")
+    ] = None,
+    note: Annotated[str, Option(metavar="TEXT", help="The reason for your decision.")] = "",
     answer: Annotated[
         str | None, Option(metavar="X", help="Settle a choice or an answer, as the truth.")
     ] = None,
@@ -61,17 +63,25 @@ def review(
 
 def history(
     shared: Reporting,
-    kind: Annotated[str | None, Option(help="Only this protocol, such as vote.")] = None,
-    status: Annotated[str | None, Option(help="Only this status, reviews counted.")] = None,
+    kind: Annotated[
+        str | None, Option("--kind", metavar="KIND", help="Only this protocol, such as vote.")
+    ] = None,
+    status: Annotated[
+        str | None, Option("--status", metavar="STATUS", help="Only this status, after any review.")
+    ] = None,
     since: Annotated[
         str | None, Option(metavar="WHEN", help="A UTC date or time, or an age such as 7d.")
     ] = None,
-    until: Annotated[str | None, Option(metavar="WHEN", help="Likewise; inclusive.")] = None,
+    until: Annotated[
+        str | None, Option(metavar="WHEN", help="The same, for the end. Inclusive.")
+    ] = None,
     min_dissent: Annotated[
         float | None, Option(metavar="SCORE", help="At least this dissent score.")
     ] = None,
-    flag: Annotated[str | None, Option(help="A seat raised this flag.")] = None,
-    specialist: Annotated[str | None, Option(metavar="NAME", help="This seat sat.")] = None,
+    flag: Annotated[
+        str | None, Option("--flag", metavar="FLAG", help="A seat raised this flag.")
+    ] = None,
+    specialist: Annotated[str | None, Option(metavar="NAME", help="This seat took part.")] = None,
     search: Annotated[
         str | None, Option(metavar="WORDS", help="All these words, reasoning included.")
     ] = None,

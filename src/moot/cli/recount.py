@@ -1,6 +1,5 @@
 """`moot recount`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -11,15 +10,15 @@ from moot.cli.options import CalibrationFile, Reporting, Thrifty
 def recount(
     shared: Reporting,
     record_id: Annotated[
-        str | None, Argument(metavar="[ID]", help="One record. Default: every vote in the ledger.")
+        str | None, Argument(metavar="ID", help="One record. Default: every vote in the ledger.")
     ] = None,
     votes: Annotated[
-        Path | None, Option(metavar="FILE", help="Count a votes file instead of the ledger.")
+        str | None, Option(metavar="FILE", help="Count a votes file instead of the ledger.")
     ] = None,
     calibration: CalibrationFile = None,
     thrifty: Thrifty = False,
 ) -> None:
-    """Count ballots again, with no model, to see what a calibration or thrift would change."""
+    """Count ballots again, with no model. Shows what a calibration or thrift would change."""
     council = shared.council()
     counted = council.recount(record_id, votes=votes, calibration=calibration, thrifty=thrifty)
     shared.report(counted, "recount")

@@ -24,7 +24,7 @@ def research(
     user: User = None,
     models: Models = None,
 ) -> int:
-    """Have a question looked into. Exits 1 if it may not be."""
+    """Have a question looked up. Exits 1 if it may not leave, or the queue is full."""
     from moot.council.council import Council
 
     result = Council(shared.config, models=models or ()).research(
@@ -51,7 +51,7 @@ def worker(
     drain: Annotated[bool, Option("--drain", help="Exit when no jobs are left.")] = False,
     models: Models = None,
 ) -> None:
-    """Run queued deliberations, distributed batches, research and messages to channels."""
+    """Run queued jobs. These are deliberations, batches, research and messages to channels."""
     from moot.council.council import Council
 
     council = Council(shared.config, models=models or ())
@@ -72,12 +72,13 @@ def worker(
 def jobs(
     shared: Reporting,
     job_id: Annotated[
-        str | None, Argument(metavar="[ID]", help="Show this job, with its result.")
+        str | None, Argument(metavar="ID", help="Show this job, with its result.")
     ] = None,
     status: Annotated[
-        str | None, Option(help="Only pending, running, completed or failed.")
+        str | None,
+        Option("--status", metavar="STATUS", help="Only pending, running, completed or failed."),
     ] = None,
-    notifications: Annotated[
+    all_kinds: Annotated[
         bool, Option("--all", help="List deliberations, batches and messages too.")
     ] = False,
     limit: Annotated[int, Option(metavar="N", help="At most this many.")] = 100,
@@ -87,7 +88,7 @@ def jobs(
     if job_id is not None:
         shared.report(council.job(job_id), "job")
     else:
-        shared.report(council.jobs(status=status, notifications=notifications, limit=limit), "jobs")
+        shared.report(council.jobs(status=status, all_kinds=all_kinds, limit=limit), "jobs")
 
 
 def stats(shared: Reporting) -> None:

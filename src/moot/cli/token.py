@@ -20,7 +20,10 @@ def create(
     name: Name,
     role: Annotated[
         Literal["ask", "review", "admin"],
-        Option(help="ask may ask and read, review may also judge, and admin may also erase."),
+        Option(
+            metavar="ask|review|admin",
+            help="ask may ask and read, review may also judge, and admin may also erase.",
+        ),
     ] = "ask",
 ) -> None:
     """Print a new token, once."""

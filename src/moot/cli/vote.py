@@ -12,7 +12,7 @@ def vote(
     shared: Asking,
     question: Annotated[str, Argument(help="The proposal or question, or - for standard input.")],
     options: Annotated[
-        str | None, Option(metavar="A,B,C", help="Choose among these, not for or against.")
+        str | None, Option(metavar="A,B,C", help="Choose among these, instead of approving.")
     ] = None,
     safety: Annotated[
         bool, Option("--safety", help="Hold for review on an alert, a rejection or a lost seat.")

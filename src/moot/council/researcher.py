@@ -90,14 +90,14 @@ class Researcher:
         return self._worker(on_progress, drain=drain)
 
     def jobs(
-        self, *, status: str | None = None, notifications: bool = False, limit: int = 100
+        self, *, status: str | None = None, all_kinds: bool = False, limit: int = 100
     ) -> list[Job]:
-        """Research jobs, newest first, and with `notifications` every other kind too."""
+        """Research jobs, newest first, and with `all_kinds` every other kind too."""
         if status not in (None, *_STATUSES):
             raise InputError(f"--status must be one of {', '.join(_STATUSES)}.")
         if not 0 < limit < 2**31:
             raise InputError("--limit must be 1 or more, and under two billion.")
-        wanted = [] if notifications else [tables.jobs.c.kind == RESEARCH]
+        wanted = [] if all_kinds else [tables.jobs.c.kind == RESEARCH]
         wanted += [tables.jobs.c.status == status] if status else []
         with self._chamber.ledger.database.reading() as connection:
             return store.find(connection, *wanted, limit=limit)

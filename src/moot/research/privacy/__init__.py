@@ -30,5 +30,5 @@ def clean_query(question: str, notify: Callable[[str], None]) -> str:
     except Exception as error:  # Its message may quote the question, so only its type is told.
         raise PrivacyError(
             f"The filter for personal data could not run ({type(error).__name__}), so nothing "
-            "was sent. In Moot's source folder, run: pip install --upgrade '.[research]'"
+            "was sent. Install Moot afresh, with the 'research' extra."
         ) from error

@@ -64,7 +64,7 @@ async def jobs(
 ) -> Response:
     """Jobs, newest first."""
     listing = service.council.jobs
-    return reply(await service.call(listing, status=status, notifications=everything, limit=limit))
+    return reply(await service.call(listing, status=status, all_kinds=everything, limit=limit))
 
 
 @router.get("/v1/jobs/{job_id}", response_model=Job)
