@@ -83,10 +83,11 @@ def _agreement(connection: Connection, first: date) -> Agreement:
     agreed: Counter[tuple[str, str]] = Counter()
     sat = Counter(name for said in polls for name in said)
     seats = [name for name, _ in sat.most_common(_MOST_SEATS)]
-    for said in polls:
-        for one, other in product([name for name in seats if name in said], repeat=2):
-            met[one, other] += 1
-            agreed[one, other] += said[one] == said[other]
+    alike = Counter(tuple((name, said[name]) for name in seats if name in said) for said in polls)
+    for poll, times in alike.items():
+        for (one, position), (other, answer) in product(poll, repeat=2):
+            met[one, other] += times
+            agreed[one, other] += times * (position == answer)
     shares = [[agreed[a, b] / met[a, b] if met[a, b] else None for b in seats] for a in seats]
     return Agreement(len(polls), seats, shares)
 
