@@ -47,7 +47,7 @@ def test_a_dead_channel_loses_nothing(
     restored = council(wired)
     restored.import_archive(tmp_path / "archive")
     drain(restored)
-    assert restored.jobs(all_kinds=True) == seated.jobs(notifications=True)
+    assert restored.jobs(all_kinds=True) == seated.jobs(all_kinds=True)
     assert len(hook.messages) == 2
     assert restored.verify().ok
 
