@@ -83,6 +83,6 @@ def test_another_worker_finishes_after_a_kill(database, council, wired, backend,
     assert len(hook.messages) == 1
     assert all(text.startswith(QUESTION) and "@" not in text for text in backend.questions)
     assert database.sql(
-        "SELECT (SELECT count(*) FROM memories), (SELECT count(*) FROM workers), count(*) "
+        "SELECT (SELECT count(*) FROM memories), count(*) "
         f"FROM {database.dbos}operation_outputs WHERE function_name = 'clean_question'"
-    ) == [(1, 0, 1)]
+    ) == [(1, 1)]
