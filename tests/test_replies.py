@@ -170,6 +170,7 @@ def test_common_slips_are_read(reply):
         '"position": "approve"',
         f"{{'reasoning': 'It ends in }} and says {ballot('approve')}', 'posi",
         f'{{"reasoning": {ballot("approve")}}}',
+        f'{{"reasoning": "A }}, "so" {ballot("approve")} is',
         "{'position': 'approve', 'reasoning': 'A } here', 'concern_flags': ['X']}",
         '{"position": "approve", "reasoning": "A 5" } here", "concern_flags": ["X"]}',
     ],

@@ -164,8 +164,10 @@ def _spells(text: str, name: str, value: object, depth: int) -> bool:
     """Whether `name` stands as a member of its own, and has this value wherever it is named."""
     labels = _named(name, text)
     # The quotes cannot be trusted here, so a brace in what looks like a string counts too.
-    before = text[: labels[0].start()]
-    if before.count("{") - before.count("}") != depth:
+    level = 0
+    for brace in re.findall("[{}]", text[: labels[0].start()]):
+        level = level + 1 if brace == "{" else max(1, level - 1)
+    if level != depth:
         return False
     if isinstance(value, list | dict):
         return len(labels) == 1
