@@ -58,7 +58,7 @@ def test_requests_per_minute_spaces_calls_outside_the_timeout(wire):
     assert result.latency_ms >= 990
 
 
-@pytest.mark.parametrize("api", ["openai", "anthropic", "google"])
+@pytest.mark.parametrize("api", APIS)
 @pytest.mark.parametrize("reply", [Reply(endless=True), Reply(ballot(reasoning="x" * 5_000_000))])
 def test_an_endless_or_huge_reply_is_refused_without_a_retry(server, api, reply):
     result = Wire(server, api).vote(reply)

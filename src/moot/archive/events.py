@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from io import BytesIO
 from typing import IO, Any
 
-from moot.archive.places import GZIP, GZIP_LEVEL, Place
+from moot.archive.places import GZIP, GZIP_LEVEL, MOST_BYTES, Place
 from moot.errors import InputError
 from moot.ledger.chain import ENVELOPE_VERSION, GENESIS, Row, compact
 from moot.ledger.tables import events
@@ -25,6 +25,7 @@ _COLUMNS = {column.name: column.type.python_type for column in events.c}
 _TEXTS = ("content", "transcript")
 _NULLABLE = ("salt", "transcript_digest", *_TEXTS)
 _HEADER_BYTES = 4096
+_MOST_BLANK_LINES = 100
 # JSON allows these in a string, but many readers of lines would break at them.
 _LINE_ENDS = ("\x85", "\u2028", "\u2029")
 
@@ -79,9 +80,16 @@ def _line(row: Row) -> bytes:
 
 
 def _lines(place: Place, name: str, file: IO[bytes]) -> Iterator[bytes]:
+    unpacked = gzip.GzipFile(fileobj=file, mode="rb") if name.endswith(GZIP) else file
+    blank = 0
     try:
-        for line in gzip.GzipFile(fileobj=file, mode="rb") if name.endswith(GZIP) else file:
-            if not line.isspace():
+        while line := unpacked.readline(MOST_BYTES + 1):
+            if len(line) > MOST_BYTES:
+                raise damaged(place.path(name), f"it has a line of over {MOST_BYTES // 10**6} MB")
+            blank = blank + 1 if line.isspace() else 0
+            if blank > _MOST_BLANK_LINES:
+                raise damaged(place.path(name), "it has a long run of blank lines")
+            if not blank:
                 yield line
     except (EOFError, OSError, zlib.error) as error:
         raise damaged(place.path(name), "it is cut short or cannot be unpacked") from error

@@ -6,10 +6,11 @@ import re
 import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from moot.archive.places import GZIP, Directory, packed
+from moot.archive.places import GZIP, MOST_BYTES, Directory, packed
 from moot.records.base import Record
 from moot.records.digest import digest
 
@@ -53,7 +54,9 @@ def files_of(record: Fields, suffix: str = "") -> Iterator[tuple[str, bytes]]:
 def is_sound(name: str, data: bytes) -> bool:
     """A file vouches for itself, so that one newer than `events.jsonl` is not taken for damage."""
     try:
-        share = json.loads(gzip.decompress(data) if name.endswith(GZIP) else data)
+        if name.endswith(GZIP):
+            data = gzip.GzipFile(fileobj=BytesIO(data)).read(MOST_BYTES + 1)
+        share = json.loads(data) if len(data) <= MOST_BYTES else None
         return isinstance(share, dict) and share.pop("checksum", None) == digest(share)
     except (EOFError, OSError, RecursionError, ValueError, zlib.error):
         return False

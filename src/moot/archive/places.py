@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 GZIP = ".gz"
 GZIP_LEVEL = 6
+MOST_BYTES = 250_000_000
+"""For one event or one file of a record, unpacked."""
 PARTIAL = r"\.moot-[0-9a-f]{8}\.partial"
 """The name of a file until it is whole."""
 

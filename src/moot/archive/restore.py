@@ -3,7 +3,7 @@
 import os
 
 from moot.archive import events, folders
-from moot.archive.places import Place, place_at
+from moot.archive.places import MOST_BYTES, Place, place_at
 from moot.errors import InputError
 from moot.ledger.ledger import Ledger
 from moot.ledger.replay import DivergedError, UnreadableError, replay
@@ -33,7 +33,7 @@ def restore(ledger: Ledger, src: str | os.PathLike[str]) -> Transfer:
 
 
 def _check(place: Place, name: str) -> None:
-    data = place.get(name)
+    data = place.get(name, MOST_BYTES + 1)
     if data is not None and not folders.is_sound(name, data):
         raise InputError(
             f"{place.path(name)} is damaged, so nothing was imported. "

@@ -69,7 +69,10 @@ def _read_schema(path: Path) -> tuple[dict[str, Any], list[str]]:
     from moot.inputs.text import name_of, parse_problem, read_text_file
 
     name = name_of(path)
-    text, warnings = read_text_file(path, _MOST_SCHEMA_BYTES, "Check --schema.")
+    try:
+        text, warnings = read_text_file(path, _MOST_SCHEMA_BYTES)
+    except InputError as error:
+        raise InputError(f"--schema: {error}") from None
     try:
         schema = json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -9,10 +9,12 @@ from moot.inputs.text import printable, read_text_file
 from moot.records.calibration import Calibration
 from moot.records.text import one_line
 
+_MOST_BYTES = 50_000_000
+
 
 def read_calibration(path: str | os.PathLike[str]) -> Calibration:
     try:
-        return Calibration.model_validate_json(read_text_file(path))
+        return Calibration.model_validate_json(read_text_file(path, _MOST_BYTES)[0])
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))

@@ -14,7 +14,7 @@ from moot.errors import InputError
 from moot.inputs.document import Budget, Document, Page, Reading, Source, TooLargeError
 from moot.inputs.secret_files import is_secret_file
 from moot.inputs.secrets import is_private_key
-from moot.inputs.text import WIDE_MARKS, decode, printable, refuse_binary
+from moot.inputs.text import WIDE_MARKS, decode, name_of, printable, refuse_binary
 
 if TYPE_CHECKING:
     from moot.inputs.converter import Converter
@@ -52,7 +52,7 @@ def read_paths(
                     named.add(path)
                     reader.add(path)
             except TooLargeError:
-                name = path.name if isinstance(path, Document) else _name(path)
+                name = path.name if isinstance(path, Document) else name_of(path)
                 raise InputError(
                     f"With {name}, the text is over {setting} ({max_bytes:,}). "
                     "Give less, or raise that setting."
@@ -85,7 +85,7 @@ class _Reader:
         self.reading.documents.append(document)
 
     def add(self, path: str | os.PathLike[str]) -> None:
-        name = _name(path)
+        name = name_of(path)
         if not name or "\0" in os.fspath(path):
             raise InputError(f"'{name}' is not a path. Name a file or folder.")
         try:
@@ -185,10 +185,6 @@ class _Reader:
         converter = Converter()
         self._resources.callback(converter.close)
         return converter
-
-
-def _name(path: str | os.PathLike[str]) -> str:
-    return "stdin" if path == "-" else printable(os.fspath(path))
 
 
 def _format(head: bytes, suffix: str) -> str | None:

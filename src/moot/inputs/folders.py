@@ -7,8 +7,9 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from moot.inputs.text import decode, printable
+from moot.inputs.text import printable, read_text_file
 
+_MOST_RULE_BYTES = 1_000_000
 _Rules = list[tuple[Path, GitIgnoreSpec]]
 
 
@@ -82,7 +83,7 @@ def _rules_in(folder: Path) -> _Rules:
     file = folder / ".gitignore"
     if file.is_symlink() or not file.is_file():
         return []
-    text, _ = decode(file.read_bytes(), printable(str(file)))
+    text, _ = read_text_file(file, _MOST_RULE_BYTES, "Shorten it.")
     return [(folder, GitIgnoreSpec.from_lines(filter(_valid, text.split("\n"))))]
 
 

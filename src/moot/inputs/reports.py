@@ -1,6 +1,7 @@
 """Reports: documents, or JSON objects with `agent`, `narrative` and perhaps `confidence`."""
 
 import json
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,6 +11,7 @@ from typing import Any
 
 from moot.errors import InputError
 from moot.inputs.document import Document, Page, Source
+from moot.inputs.text import parse_problem
 from moot.records.text import clean, one_line
 
 Report = str | os.PathLike[str] | Mapping[str, Any]
@@ -59,7 +61,7 @@ def _reports_in(document: Document) -> Iterator[Document]:
         items = list(_values(text))
     except (ValueError, RecursionError) as error:
         if declared:
-            raise InputError(f"{name} is not JSON ({error}). {_SHAPE}") from None
+            raise InputError(f"{name} is not JSON ({parse_problem(error)}). {_SHAPE}") from None
         items = []
     if not declared and not any(isinstance(item, dict) and "narrative" in item for item in items):
         yield document
@@ -100,6 +102,8 @@ def _confidence(value: object, where: str) -> float | None:
         number = float(text.removesuffix("%"))
     except ValueError:
         return None  # "N/A" states none.
+    if math.isnan(number):  # As pandas writes a missing value.
+        return None
     if text.endswith("%") or number >= 2:
         number /= 100
     if not 0 <= number <= 1:

@@ -1,15 +1,18 @@
 """Reads the settings file."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from moot.errors import InputError, SettingsError
-from moot.inputs.text import decode
+from moot.inputs.text import decode, parse_problem
 from moot.settings.schema import Settings, check_model
 
 _MAX_BYTES = 1_000_000
+# tomllib takes time and memory by the square of a dotted key's length.
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){64}""")
 
 
 def load_settings(path: Path | None) -> Settings:
@@ -29,7 +32,10 @@ def _read(path: Path) -> dict[str, Any]:
             data = stream.read(_MAX_BYTES + 1)
         if len(data) > _MAX_BYTES:
             raise InputError(f"{path} is too large to be a settings file. Check the path.")
-        return tomllib.loads(decode(data, str(path))[0])
+        text, _ = decode(data, str(path))
+        if _DEEP_KEY.search(text):
+            raise InputError(f"{path} has a key that is nested too deeply. Mend it.")
+        return tomllib.loads(text)
     except OSError as error:
         raise SettingsError(
             f"Cannot read the settings in {path}: {error.strerror}. "
@@ -38,4 +44,4 @@ def _read(path: Path) -> dict[str, Any]:
     except InputError as error:
         raise SettingsError(str(error)) from None
     except (ValueError, RecursionError) as error:
-        raise SettingsError(f"{path} is not valid TOML: {error}. Mend it.") from None
+        raise SettingsError(f"{path} is not valid TOML: {parse_problem(error)}. Mend it.") from None

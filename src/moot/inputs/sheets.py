@@ -12,9 +12,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from moot.errors import InputError, needs_extra
+from moot.errors import NO_ROOM, InputError, needs_extra
 from moot.inputs import sheets_text
 from moot.inputs.sheets_grid import (
+    LAST_ROW,
     MOST_BYTES,
     MOST_CELL_CHARACTERS,
     MOST_COLUMNS,
@@ -80,6 +81,8 @@ def read_sheet(path: Path, needed: Collection[str]) -> Iterator[Sheet]:
         try:
             _fill(sheet, path, needed)
         except OSError as error:
+            if error.errno in NO_ROOM:  # It is the copy that failed, not the user's file.
+                raise
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
         yield sheet
 
@@ -101,6 +104,8 @@ def _fill(sheet: Sheet, path: Path, needed: Collection[str]) -> None:
         lines = sheets_text.read_lines(path, needed, sheet.columns, sheet.warnings)
     guarded = None
     for line in lines:
+        if line.number > LAST_ROW:
+            raise InputError(f"{path} has over {LAST_ROW:,} rows. Remove the empty ones.")
         if guarded is None:  # Only in Moot's own CSV is a leading apostrophe not the user's.
             delimited = start != _ZIP and path.suffix.lower() not in sheets_text.JSON_LINES
             guarded = delimited and sheet.find(RECORD_ID) is not None

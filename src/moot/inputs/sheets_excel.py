@@ -13,12 +13,19 @@ from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
 from moot.errors import InputError
-from moot.inputs.sheets_grid import HEADER_WITHIN, Line, is_header, names_of, no_header, trimmed
+from moot.inputs.formats.office import MOST_EXPANSION
+from moot.inputs.sheets_grid import (
+    HEADER_WITHIN,
+    LAST_ROW,
+    Line,
+    is_header,
+    names_of,
+    no_header,
+    trimmed,
+)
 
 MOST_EXPANDED_BYTES = 150_000_000
-_MOST_EXPANSION = 200
 _SMALL_BYTES = 20_000_000
-_LAST_ROW = 1_048_576
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
 
 
@@ -38,10 +45,10 @@ def read_lines(
 def _refuse_bomb(file: IO[bytes], path: Path) -> None:
     parts = zipfile.ZipFile(file).infolist()
     size, packed = sum(p.file_size for p in parts), sum(p.compress_size for p in parts)
-    if size > min(MOST_EXPANDED_BYTES, max(_SMALL_BYTES, packed * _MOST_EXPANSION)):
+    if size > min(MOST_EXPANDED_BYTES, max(_SMALL_BYTES, packed * MOST_EXPANSION)):
         raise InputError(
             f"{path} expands to {size // 10**6:,} MB; the limit is "
-            f"{MOST_EXPANDED_BYTES // 10**6} MB, or {_MOST_EXPANSION} times its size. "
+            f"{MOST_EXPANDED_BYTES // 10**6} MB, or {MOST_EXPANSION} times its size. "
             "Save it as CSV."
         )
 
@@ -81,7 +88,7 @@ def _choose(book: Any, path: Path, needed: Collection[str]) -> tuple[Any, int]:
 
 def _cells(sheet: Any) -> Iterator[Any]:
     sheet.reset_dimensions()  # Exporters state wrong ones, and rows outside them would be lost.
-    return islice(sheet.iter_rows(), _LAST_ROW)
+    return islice(sheet.iter_rows(), LAST_ROW)
 
 
 def _rows(sheet: Any) -> Iterator[list[Any]]:

@@ -10,6 +10,8 @@ from moot.errors import InputError
 from moot.records.text import clean, one_line
 
 MOST_ROWS = 200_000
+LAST_ROW = 1_048_576
+"""With the empty ones: all that a spreadsheet has."""
 MOST_COLUMNS = 500
 MOST_CELL_CHARACTERS = 2_000_000
 MOST_BYTES = 500_000_000
@@ -47,6 +49,11 @@ def trimmed(cells: Sequence[Any]) -> list[Any]:
     while end and not text_of(cells[end - 1]).strip():
         end -= 1
     return list(cells[:end])
+
+
+def require_narrow(path: Path, width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise InputError(f"{path} has over {MOST_COLUMNS} columns. Make it smaller.")
 
 
 def no_header(path: Path, needed: Collection[str], seen: Iterable[Sequence[Any]]) -> InputError:

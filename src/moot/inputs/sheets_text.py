@@ -19,6 +19,7 @@ from moot.inputs.sheets_grid import (
     is_header,
     names_of,
     no_header,
+    require_narrow,
     trimmed,
 )
 from moot.inputs.text import WIDE_MARKS, refuse_binary
@@ -27,6 +28,7 @@ from moot.records.text import clean
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
+_FENCE = "```"
 _CHUNK = 1 << 18
 _LONGEST_LINE = 10 * MOST_CELL_CHARACTERS
 
@@ -82,6 +84,7 @@ def _objects(
     places: dict[str, int] = {}
     for number, text in enumerate(lines, 1):
         if not text.strip():
+            yield Line(number, [])
             continue
         try:
             fields = json.loads(text.lstrip("\ufeff"), parse_constant=lambda _: None)
@@ -90,6 +93,7 @@ def _objects(
         if not isinstance(fields, dict):
             yield Line(number, [], "It is not one JSON object on one line.")
             continue
+        require_narrow(path, len(fields))
         cells: dict[int, Any] = {}
         for name, value in fields.items():
             if (at := places.setdefault(column_key(name), len(places))) == len(columns):
@@ -111,7 +115,9 @@ def _delimited(
     for _ in range(above):
         next(lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded)
-    columns += names_of(next(reader))
+    header = trimmed(next(reader))
+    require_narrow(path, len(header))
+    columns += names_of(header)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
     number = above + (not start.lower().startswith(("sep=", '"sep=')))
     while True:
@@ -127,6 +133,8 @@ def _delimited(
                     'Close it, and write a quote inside a cell as "".'
                 ) from None
             yield Line(number, [], 'It has a stray quote. Write a quote inside a cell as "".')
+            continue
+        if cells == [_FENCE] and start.startswith(_FENCE):  # Copied from a chat or a README.
             continue
         problem = None
         if (count := len(trimmed(cells))) > len(columns):

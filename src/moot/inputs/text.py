@@ -39,18 +39,26 @@ def decode(data: bytes, name: str) -> tuple[str, list[str]]:
     return text.replace("\r\n", "\n").replace("\r", "\n"), warnings
 
 
-def read_text_file(path: str | os.PathLike[str]) -> str:
-    """The whole of a data file, or of standard input for `-`."""
-    name = "stdin" if path == "-" else printable(os.fspath(path))
+def read_text_file(
+    path: str | os.PathLike[str], most_bytes: int, remedy: str = "Check the path."
+) -> tuple[str, list[str]]:
+    """The whole of a data file, or of standard input for `-`. `remedy` is for one too large."""
+    name = name_of(path)
     try:
-        data = sys.stdin.buffer.read() if path == "-" and sys.stdin else Path(path).read_bytes()
+        if path == "-":
+            data = sys.stdin.buffer.read(most_bytes + 1) if sys.stdin else b""
+        else:
+            with Path(os.path.expanduser(path)).open("rb") as file:  # noqa: PTH111
+                data = file.read(most_bytes + 1)
     except (OSError, ValueError) as error:
         problem = getattr(error, "strerror", None) or error
         raise InputError(
             f"Cannot read {name}: {problem}. Check the path and its permissions."
         ) from error
+    if len(data) > most_bytes:
+        raise InputError(f"{name} is too large: the limit is {most_bytes // 10**6} MB. {remedy}")
     try:
-        return decode(data, name)[0]
+        return decode(data, name)
     except InputError:
         raise InputError(f"{name} is binary or damaged. Save it as UTF-8 text.") from None
 
@@ -60,6 +68,17 @@ def refuse_binary(data: bytes, name: str) -> None:
     controls = len(data) - len(data.translate(None, _CONTROLS))
     if b"\0" in data or controls > max(1, len(data) * _MAX_CONTROL_SHARE):
         raise InputError(f"{name} is binary. Give UTF-8 text, PDF, DOCX, XLSX or HTML instead.")
+
+
+def parse_problem(error: ValueError | RecursionError) -> str:
+    """What a JSON or TOML parser raised, without Python's advice to programmers."""
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    return "it has a number with too many digits" if "int_max_str" in str(error) else str(error)
+
+
+def name_of(path: str | os.PathLike[str]) -> str:
+    return "stdin" if path == "-" else printable(os.fspath(path))
 
 
 def printable(name: str) -> str:

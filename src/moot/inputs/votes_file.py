@@ -6,27 +6,33 @@ import os
 from typing import Any
 
 from moot.errors import InputError
-from moot.inputs.text import printable, read_text_file
+from moot.inputs.json_lines import read_lines
+from moot.inputs.text import name_of
 from moot.records.calibration import Item
 from moot.records.text import clean, one_line
 
+MOST_MEMBERS = 200
+"""Fitting takes time by the square of their number."""
 _EXAMPLE = '{"id": "1", "truth": "a", "votes": {"first": "a", "second": null}}'
 
 
 def read_votes(path: str | os.PathLike[str]) -> list[Item]:
     """The items in order. One without an `id` takes its line's number."""
-    name = "stdin" if path == "-" else printable(os.fspath(path))
+    name = name_of(path)
     items = []
-    # Not splitlines, which also breaks at characters that JSON allows inside a string.
-    for number, line in enumerate(read_text_file(path).split("\n"), 1):
-        if not (line := line.strip().lstrip("\ufeff")):
-            continue
+    members: set[str] = set()
+    for number, line in read_lines(path)[0]:
         try:
             items.append(_item(_parsed(line), number))
         except ValueError as error:
             raise InputError(
                 f"{name}, line {number}: {error}. Each line must be like {_EXAMPLE}"
             ) from None
+        members.update(items[-1].votes)
+        if len(members) > MOST_MEMBERS:
+            raise InputError(
+                f"{name} has over {MOST_MEMBERS} members by line {number}. Keep those that matter."
+            )
     if not items:
         raise InputError(f"{name} holds no votes. Each line must be like {_EXAMPLE}")
     return items
@@ -34,9 +40,14 @@ def read_votes(path: str | os.PathLike[str]) -> list[Item]:
 
 def _parsed(line: str) -> object:
     try:
-        return json.loads(line, object_pairs_hook=_without_repeats)
+        return json.loads(line, object_pairs_hook=_without_repeats, parse_int=_integer)
     except (json.JSONDecodeError, RecursionError):
         raise ValueError("it is not a whole JSON object") from None
+
+
+def _integer(digits: str) -> int | str:
+    """Python refuses to convert thousands of digits, and an answer ends as text anyway."""
+    return int(digits) if len(digits) < 100 else digits
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

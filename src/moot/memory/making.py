@@ -18,6 +18,7 @@ from moot.records.memory import Memory, MemoryKind
 from moot.records.text import clean
 
 _DEEPEST = 32
+_LONGEST_NOTE = 1_000_000
 
 
 def remember(
@@ -56,6 +57,8 @@ def draft(
     """The event that would make a memory. The id shows a `key`'s digest, so put no text in one."""
     if not isinstance(content, str) or not content.strip():
         raise InputError("A memory's content must be some text.")
+    if kind == "note" and len(content) > _LONGEST_NOTE:
+        raise InputError(f"A note may have at most {_LONGEST_NOTE:,} characters. Split it.")
     created = timestamp(now())
     fields = {
         "kind": kind,

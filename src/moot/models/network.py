@@ -51,9 +51,13 @@ async def read_body(chunks: AsyncIterable[bytes]) -> bytes:
     body = bytearray()
     async for chunk in chunks:
         body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise CallError("unreadable", "the reply ran past 4 MB. Check the model's server.")
+        require_bounded(body)
     return bytes(body)
+
+
+def require_bounded(body: bytes | bytearray) -> None:
+    if len(body) > MAX_BODY_BYTES:
+        raise CallError("unreadable", "the reply ran past 4 MB. Check the model's server.")
 
 
 def unreachable(url: str, error: BaseException) -> CallError:

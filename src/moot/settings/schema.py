@@ -1,6 +1,7 @@
 """The settings file, as types. Unknown keys are errors."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -121,6 +122,7 @@ class Reconciling(Table):
     authorities: tuple[Words, ...] = ()
     """Sources, the most trusted first."""
     max_arbitrations: int = Field(500, ge=1)
+    max_contradictions: int = Field(25_000, ge=1)
 
 
 class Serving(Table):
@@ -131,6 +133,8 @@ class Serving(Table):
     """For each token."""
     max_deliberations: int = Field(1000, ge=1)
     """At one time."""
+    max_queued: int = Field(10_000, ge=1)
+    """Deliberations left to workers, counted over every server."""
 
 
 class Settings(Table):
@@ -153,9 +157,9 @@ class Settings(Table):
 
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:
-        names = [seat.name.casefold() for seat in self.seats]
+        names = Counter(seat.name.casefold() for seat in self.seats)
         for seat in self.seats:
-            if names.count(seat.name.casefold()) > 1:
+            if names[seat.name.casefold()] > 1:
                 raise ValueError(f"two seats are named '{seat.name}'; give each its own name")
         if "local" in self.providers:
             raise ValueError("'local' names the embedded model; give that provider another name")

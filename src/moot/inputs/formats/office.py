@@ -10,6 +10,8 @@ _OLD_OR_ENCRYPTED = b"\xd0\xcf\x11\xe0"
 # Word wraps the text of a table in some forty times as much markup.
 _MARKUP_PER_TEXT = 40
 _LEAST_EXPANSION_BYTES = 40_000_000
+MOST_EXPANSION = 200
+"""Times the packed size. Real markup packs some tens of times."""
 
 
 def read_office(data: bytes, name: str, budget: Budget, warnings: list[str]) -> str:
@@ -28,6 +30,11 @@ def read_office(data: bytes, name: str, budget: Budget, warnings: list[str]) -> 
         raise InputError(
             f"{name} expands to {size // 10**6:,} MB, too much for max_input_bytes. "
             "Split it, or raise that setting."
+        )
+    if size > max(_LEAST_EXPANSION_BYTES, len(data) * MOST_EXPANSION):
+        raise InputError(
+            f"{name} expands to {size // 10**6:,} MB, over {MOST_EXPANSION} times its size. "
+            "Give its text instead."
         )
     if "word" in folders:
         from moot.inputs.formats.word import read_docx

@@ -2,16 +2,22 @@
 
 import asyncio
 import os
+from functools import partial
+from io import BytesIO
 from typing import Any
 
 import botocore.session
 from botocore import UNSIGNED
+from botocore.awsrequest import AWSPreparedRequest, AWSResponse
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, NoRegionError
 from pydantic_ai.models.bedrock import BedrockConverseModel
 from pydantic_ai.providers.bedrock import BedrockProvider
+from urllib3 import HTTPResponse
+from urllib3.exceptions import HTTPError
 
 from moot.errors import SettingsError
+from moot.models import network
 from moot.models.sdk.client import Client
 from moot.models.sdk.responses import checked_body
 
@@ -29,6 +35,7 @@ def connect(base_url: str | None, api_key: str | None) -> Client:
     except BotoCoreError as error:
         raise SettingsError(f"Bedrock cannot be used: {error}. Check your AWS settings.") from None
     sdk.meta.events.register("before-parse.bedrock-runtime.Converse", _check)
+    sdk.meta.events.register_last("before-send.bedrock-runtime", partial(_send, sdk))
     provider = BedrockProvider(bedrock_client=sdk)
     return Client(
         lambda name: BedrockConverseModel(name, provider=provider),
@@ -78,6 +85,23 @@ def _require_credentials(session: botocore.session.Session) -> None:
             "Bedrock found no credentials. Set AWS_BEARER_TOKEN_BEDROCK, AWS_PROFILE or an access "
             "key; for an EC2 instance's role, set AWS_EC2_METADATA_DISABLED=false."
         )
+
+
+def _send(sdk: Any, request: AWSPreparedRequest, **_: object) -> AWSResponse:
+    """Left to itself, botocore reads a reply of any size into memory."""
+    request.stream_output = True
+    response = sdk._endpoint.http_session.send(request)
+    response.raw.enforce_content_length = True
+    body = bytearray()
+    try:
+        with response.raw:
+            for chunk in response.raw.stream():
+                body += chunk
+                network.require_bounded(body)
+    except (HTTPError, OSError) as error:
+        raise network.unreachable(request.url, error) from error
+    read = HTTPResponse(BytesIO(body), preload_content=False)
+    return AWSResponse(response.url, response.status_code, response.headers, read)
 
 
 def _check(response_dict: dict[str, Any], **_: object) -> None:
