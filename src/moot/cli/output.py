@@ -7,6 +7,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+from moot.errors import MootError
+
 USAGE, FAULT = 2, 4
 EXIT_CODES = {
     "approved": 0,
@@ -45,6 +47,13 @@ def report(value: Any, view: str, *, as_json: bool) -> None:
         screen = Screen()
         import_module(f"moot.cli.render.{view}").draw(screen, value)
         text = screen.text()
-    with suppress(BrokenPipeError):  # `| head` has seen enough; the exit code still stands.
+    try:
         sys.stdout.write(text)
         sys.stdout.flush()
+    except BrokenPipeError:  # `| head` has seen enough; the exit code still stands.
+        pass
+    except OSError as error:
+        raise MootError(
+            f"Cannot write to standard output: {error.strerror}. Free some space, or send it "
+            "elsewhere. `moot history` has what was recorded."
+        ) from error

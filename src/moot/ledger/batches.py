@@ -99,7 +99,11 @@ def calls_of(connection: Connection, ids: Sequence[str]) -> dict[str, list[Call]
     query = select(events.c.subject, events.c.transcript).where(events.c.transcript.is_not(None))
     pages = (query.where(events.c.subject.in_(page)) for page in chain.paged(ids))
     rows = (row for page in pages for row in connection.execute(page))
-    return {name: Transcript.unpack(json.loads(packed)).calls for name, packed in rows}
+    calls = {}
+    for name, packed in rows:
+        with stored.decoding(name):
+            calls[name] = Transcript.unpack(json.loads(packed)).calls
+    return calls
 
 
 def add_drafts(connection: Connection, calls: Sequence[tuple[str, Call]]) -> None:

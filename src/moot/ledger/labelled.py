@@ -44,10 +44,12 @@ def labelled(database: Database) -> Generator[Labelled, None, None]:
                 if kind == DELIBERATION:
                     packed[subject] = text
                 else:
-                    source = REVIEW if kind == REVIEW else json.loads(text).get("source")
+                    with stored.decoding(subject):
+                        source = REVIEW if kind == REVIEW else json.loads(text).get("source")
                     sources[subject].append(source)
             for item in stored.load(connection, page):
                 found = item.record()
-                transcript = Transcript.unpack(json.loads(packed[found.id]))
+                with stored.decoding(found.id):
+                    transcript = Transcript.unpack(json.loads(packed[found.id]))
                 told = sources[found.id]
                 yield Labelled(found, transcript, ROW in told, told[0] not in (None, ROW))

@@ -20,6 +20,9 @@ from moot.records.transcript import Transcript
 
 _ID_OR_PREFIX = re.compile(r"[0-9a-f]{4,64}")
 
+Once = Callable[[Connection, Record], bool]
+"""Says, inside a write's transaction, whether this is the first time that it is asked for."""
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -68,11 +71,15 @@ class Ledger:
                 records |= {s.fields["id"]: s.record() for s in stored.load(connection, earlier)}
         return [records[holders.get(entry.claim or "", entry.record.id)] for entry in entries]
 
-    def annotate(self, record_id: str, event_for: Callable[[Record], Event]) -> Record:
+    def annotate(
+        self, record_id: str, event_for: Callable[[Record], Event], once: Once | None = None
+    ) -> Record:
         """Append an event about a record. `event_for` sees it under the lock, and may refuse."""
         with self.database.writing() as connection:
             found = _find(connection, record_id)
-            event = event_for(found.record())
+            event = event_for(record := found.record())
+            if once and not once(connection, record):
+                return record
             chain.append(connection, [event])
             found.fold(event.type, event.content)
             projections.remove(connection, [found])
@@ -95,7 +102,8 @@ class Ledger:
                 row = memories.rows(connection, [memory_id]).get(memory_id)
                 return quote(memory_id, row["content"] if row else "[forgotten]")
 
-            return Transcript.unpack(json.loads(packed), part)
+            with stored.decoding(record_id):
+                return Transcript.unpack(json.loads(packed), part)
 
     def gate_votes(self, input_hash: str) -> list[Record]:
         """Oldest first."""

@@ -1,7 +1,8 @@
 """A record as it now stands: its own event, with the later ones about it folded in."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -91,5 +92,14 @@ def fold(rows: Iterable[Any]) -> dict[str, Stored]:
     return found
 
 
-def _damaged(record_id: object) -> LedgerError:
-    return LedgerError(f"Record {record_id} cannot be read. Run `moot verify`, or upgrade Moot.")
+@contextmanager
+def decoding(subject: object, noun: str = "Record") -> Iterator[None]:
+    """Around the reading of stored JSON, where any fault means damage."""
+    try:
+        yield
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise _damaged(subject, noun) from error
+
+
+def _damaged(subject: object, noun: str = "Record") -> LedgerError:
+    return LedgerError(f"{noun} {subject} cannot be read. Run `moot verify`, or upgrade Moot.")

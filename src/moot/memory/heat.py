@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from moot.ledger import memories
 from moot.ledger.chain import Row, timestamp
+from moot.ledger.stored import decoding
 from moot.records.base import now
 from moot.records.memory import Memory
 
@@ -25,8 +26,9 @@ def temperature(row: Row, moment: datetime) -> float:
 
 
 def as_it_stands(row: Row) -> Memory:
-    standing = {"temperature": temperature(row, now()), "metadata": json.loads(row["metadata"])}
-    return Memory(**row | standing)
+    with decoding(row["id"], "Memory"):
+        metadata = json.loads(row["metadata"])
+        return Memory(**row | {"temperature": temperature(row, now()), "metadata": metadata})
 
 
 def touch(connection: Connection, ids: Sequence[str], cause: str) -> list[Memory]:
