@@ -117,3 +117,18 @@ def test_any_jumble_is_read_and_agrees_with_itself():
     for _ in range(400):
         text = " ".join(draw.choices(pieces, k=draw.randint(1, 30)))
         assert not compare([find_claims(text, agent=agent) for agent in "ab"]).conflicts, text
+
+
+@pytest.mark.parametrize(
+    "layout",
+    ["# {}\nIt was 5%.", "Sales were 5% [1].\n\n[1] {}", "| Item | {} |\n|---|---|\n| Tea | 5 |"],
+)
+def test_a_runaway_label_is_not_carried_by_each_figure(layout):
+    [claim] = claims(layout.format(" ".join(f"cost{letter}" for letter in "abcdefgh" * 500)))
+    assert claim.value == 5
+    assert len(claim.metric + (claim.source or "")) < 400
+
+
+@pytest.mark.parametrize("filler", [" " * 300_000, "- - -\n" * 10_000], ids=["spaces", "rules"])
+def test_a_long_run_of_nothing_is_read_past(filler):
+    assert [claim.value for claim in claims(f"Notes{filler}end\n\nSales were 5%.")] == [5]

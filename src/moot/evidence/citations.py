@@ -5,6 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from moot.evidence.periods import Period, find_periods, read_period, without_periods
+from moot.records.text import one_line
+
+LONGEST_LABEL = 300
+"""Characters of a heading, column name or footnote, which are read again for each figure."""
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _PLAIN = str.maketrans(_RAISED, "0123456789")
@@ -54,7 +58,9 @@ class Citation:
 def take_footnotes(text: str) -> tuple[str, dict[str, str]]:
     """The text without its footnotes, and the footnotes by their marks."""
     notes = {
-        (match["key"] or match["number"] or match["raised"]).translate(_PLAIN): match["text"]
+        (match["key"] or match["number"] or match["raised"]).translate(_PLAIN): one_line(
+            match["text"], LONGEST_LABEL
+        )
         for match in _NOTE.finditer(text)
     }
     return _NOTE.sub("", text), notes

@@ -5,7 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from moot.evidence.citations import blank, citation_for, find_citations, take_footnotes
+from moot.evidence.citations import (
+    LONGEST_LABEL,
+    blank,
+    citation_for,
+    find_citations,
+    take_footnotes,
+)
 from moot.evidence.findings import Finding, Reading, Setting
 from moot.evidence.layout import Heading, Table, read_blocks, split_sentences
 from moot.evidence.periods import read_period, without_periods
@@ -39,9 +45,10 @@ def find_claims(
     for block in read_blocks(text):
         if isinstance(block, Heading):
             outline = [(level, above) for level, above in outline if level < block.level]
-            setting = _under(block.text, outline[-1][1] if outline else root)
+            setting = _under(block.text[:LONGEST_LABEL], outline[-1][1] if outline else root)
             outline.append((block.level, setting))
             caption = f"{caption} {block.text}" if block.text.startswith("(") else block.text
+            caption = caption[-LONGEST_LABEL:]
             findings += _in_paragraph(block.text, setting)
         elif isinstance(block, Table):
             findings += _in_table(block, caption, setting)

@@ -105,6 +105,8 @@ def _heading(lines: list[str], at: int, fresh: bool) -> Heading | None:
 
 def _table(lines: list[str], at: int) -> tuple[Table | None, int]:
     """The table that starts at a line, and how many lines it takes."""
+    if all(map(_RULE.fullmatch, lines[at : at + 3])):  # Or each of a run would read the rest.
+        return None, 0
     for split in (_piped, _delimited("\t"), _delimited(","), _delimited(";"), _spaced):
         header = split(lines[at])
         if len(header) < 2:
@@ -170,7 +172,7 @@ def _spaced(line: str) -> list[str]:
         rest = line[:start].rstrip()
     if len(cells) < 2:
         cells = []
-        parts = re.sub(r"(?<=[$€£]) +| +(?=%)", "", line).split()
+        parts = re.sub(r"(?<=[$€£]) +|(?<! ) +(?=%)", "", line).split()
         while parts and _CELL.fullmatch(parts[-1]):
             cells.insert(0, parts.pop())
         rest = " ".join(parts)

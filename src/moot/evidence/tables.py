@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from moot.evidence.citations import blank, find_citations
+from moot.evidence.citations import LONGEST_LABEL, blank, find_citations
 from moot.evidence.findings import Reading
 from moot.evidence.layout import Table
 from moot.evidence.periods import Period, read_period, without_periods
@@ -22,6 +22,7 @@ _ROLES = {
     "subject": "country|company|region|entity|subject|city|firm|market|state|organi[sz]ation",
     "ignored": r"#|no\.?|id|.*[ _]id|code|rank|notes?|comments?|page|ref|zip|phone|index",
 }
+_MOST_CITATIONS = 10
 _GENERIC = terms(["result", "actual", "metric", "item", "indicator", "estimate", "key", "table"])
 
 
@@ -40,7 +41,7 @@ def read_table(
     rows = table.rows
     heads: list[str] = []
     if not any(_holds_figure(cell, notes) for cell in rows[0][1][1:]):
-        heads, rows = [cell.replace("_", " ") for cell in rows[0][1]], rows[1:]
+        heads, rows = [cell[:LONGEST_LABEL].replace("_", " ") for cell in rows[0][1]], rows[1:]
     width = max((len(cells) for _, cells in rows), default=0)
     heads += [""] * (width - len(heads))
     columns = [_label(head, notes) for head in heads]
@@ -53,14 +54,17 @@ def read_table(
             for at, cell in enumerate(cells)
             if not roles[at] and (at or len(cells) == 1 or heads[0]) and _holds_figure(cell, notes)
         ]
-        by_role = {role: cell for role, cell in zip(roles, cells, strict=False) if role}
+        by_role = {
+            role: cell[:LONGEST_LABEL] for role, cell in zip(roles, cells, strict=False) if role
+        }
         others = [cell for at, cell in enumerate(cells) if at not in figures and not roles[at]]
-        row = _label(" ; ".join(cell for cell in others if len(cell) < 100), notes)
+        row = _label(" ; ".join(cell for cell in others if len(cell) < 100)[:LONGEST_LABEL], notes)
         owner = _label(by_role.get("subject", ""), notes)
+        row_citations = find_citations(" ; ".join(others), notes)[:_MOST_CITATIONS]
         readings = []
         for at in figures:
             citations = find_citations(cells[at], notes) + find_citations(heads[at], notes)
-            citations += find_citations(" ; ".join(others), notes)
+            citations += row_citations
             labels = by_role.get("unit", ""), row.text, heads[at], heads[0], caption
             figure = _figure(cells[at], notes)
             quantity = read_cell(figure, read_header(*labels))
