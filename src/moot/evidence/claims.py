@@ -1,6 +1,7 @@
 """Find the claims in a report's text."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -30,6 +31,7 @@ _LONGEST = 1500  # characters of a sentence that are read as one
 _CAPTION = 160
 _MARKUP = re.compile(r"[*`]|(?<!\w)_+|_+(?!\w)|https?://\S+|</?[a-z]{1,6}/?>")
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
+_NARROW = {ord(char) + 0xFEE0: char for char in "0123456789.%$()+-"}
 _DIVISION = re.compile(r"(?i)\b(?:segment|division|region|subsidiary|branch|unit)$")
 
 
@@ -37,7 +39,7 @@ def find_claims(
     text: str, *, agent: str, file: str | None = None, page: int | None = None
 ) -> list[Finding]:
     """Every figure that the text states, in order."""
-    text, notes = take_footnotes(_COLOURS.sub("", text))
+    text, notes = take_footnotes(_as_typed(text))
     setting = root = Setting(agent, file, page, notes)
     outline: list[tuple[int, Setting]] = []
     findings: list[Finding] = []
@@ -95,6 +97,11 @@ def stated_claim(
             )
             return described.finding(quote, Setting(agent, file, page))
     return None
+
+
+def _as_typed(text: str) -> str:
+    """macOS stores accents apart from their letters, and East Asian keyboards type wide figures."""
+    return unicodedata.normalize("NFC", _COLOURS.sub("", text)).translate(_NARROW)
 
 
 def _under(heading: str, above: Setting) -> Setting:

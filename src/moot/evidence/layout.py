@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from moot.evidence import vocabulary as v
 from moot.evidence.periods import find_periods, without_periods
@@ -11,10 +12,15 @@ from moot.evidence.quantities import find_quantities
 
 PLAIN_HEADING = 7  # below every Markdown heading
 
+Row = tuple[str, list[str]]
+Split = Callable[[str], list[str]]
+
 _SHORT_LINE = 50
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")
 _BULLET = re.compile(r"(?:>\s*)*(?:[-*+•▪◦]\s+|[•▪◦]|\(?\d{1,2}[.)]\s+|\(?[a-z]\)\s+)|>\s*")
 _RULE = re.compile(r"[-=:|+*_\s]{3,}")
+_PADDED_TITLE = re.compile(r'("[^"]*"|[^,;\t|"]*)(?:,,+|;;+|\t\t+)')
+_CELL_LINES = 10
 _CELL = re.compile(r"[(+−-]?[$€£¥]?\(?\d[\d.,]*(?:%|[kKmMB]|bn)?\)?%?|[-–—]|n/a")
 _STOP = re.compile(r"[.!?][\"”’')]*+(?:\s?\[[^\]]{1,200}\]|[⁰¹²³⁴⁵⁶⁷⁸⁹]+)*+\s+(?=[^a-z])")
 _ABBREVIATION = re.compile(
@@ -34,7 +40,7 @@ class Heading:
 class Table:
     """Each row as it was written, and as cells. The first is the header."""
 
-    rows: list[tuple[str, list[str]]]
+    rows: list[Row]
 
 
 def read_blocks(text: str) -> Iterator[Heading | Table | str]:
@@ -43,6 +49,8 @@ def read_blocks(text: str) -> Iterator[Heading | Table | str]:
     paragraph: list[str] = []
     at = 0
     while at < len(lines):
+        if title := _PADDED_TITLE.fullmatch(lines[at]):
+            lines[at] = title[1].strip('"')
         line = lines[at].strip()
         table, length = _table(lines, at) if line else (None, 0)
         heading = None if table else _heading(lines, at, fresh=not paragraph or _ended(paragraph))
@@ -107,18 +115,11 @@ def _table(lines: list[str], at: int) -> tuple[Table | None, int]:
     """The table that starts at a line, and how many lines it takes."""
     if all(map(_RULE.fullmatch, lines[at : at + 3])):  # Or each of a run would read the rest.
         return None, 0
-    for split in (_piped, _delimited("\t"), _delimited(","), _delimited(";"), _spaced):
+    for split in (_piped, *_DELIMITED, _spaced):
         header = split(lines[at])
         if len(header) < 2:
             continue
-        rows, end = [(lines[at], header)], at + 1
-        while end < len(lines) and lines[end]:
-            if not _RULE.fullmatch(lines[end]):
-                cells = split(lines[end])
-                if len(cells) < 2 or (len(cells) != len(header) and split is not _piped):
-                    break
-                rows.append((lines[end], cells))
-            end += 1
+        rows, end = _rows(lines, at, header, split)
         if len(rows) > 1 or (split is _piped and lines[at].startswith("|")):
             return Table(rows), end - at
         if _is_lone_row(header):
@@ -126,10 +127,59 @@ def _table(lines: list[str], at: int) -> tuple[Table | None, int]:
     return None, 0
 
 
+def _rows(lines: list[str], at: int, header: list[str], split: Split) -> tuple[list[Row], int]:
+    """The header with the rows that fit it, and the line after them."""
+    rows, end = [(lines[at], header)], at + 1
+    while end < len(lines):
+        line, length = lines[end], 1
+        if split in _DELIMITED and (line or len(rows) > 1):
+            line, length = _saved_row(lines, end, split)
+        if not _RULE.fullmatch(line):
+            cells = split(line)
+            if len(cells) < 2 or (len(cells) != len(header) and split is not _piped):
+                break
+            rows.append((line, cells))
+        end += length
+    if split in _DELIMITED and len(rows) > 2:
+        rows[:2] = _joined_header(*rows[:2])
+    return rows, end
+
+
+def _saved_row(lines: list[str], at: int, split: Split) -> tuple[str, int]:
+    """A CSV's next row, and the lines it takes: a blank one may come first, and a cell may wrap."""
+    start = at
+    if not lines[at] and at + 1 < len(lines) and any(map(_is_figure, split(lines[at + 1])[1:])):
+        start += 1
+    for end in range(start + 1, min(start + _CELL_LINES, len(lines)) + 1):
+        row = " ".join(lines[start:end])
+        if row.count('"') % 2 == 0:
+            return row, end - at
+        if not re.search(r'(?:^|[,;\t])"', lines[start]):  # An inch mark opens no cell.
+            break
+    return lines[start], start + 1 - at
+
+
+def _joined_header(upper: Row, lower: Row) -> list[Row]:
+    """A spreadsheet saves a label that spans columns in the first of them, over their names."""
+    if all(upper[1][1:]) or not all(lower[1][1:]) or any(map(_holds_figure, lower[1])):
+        return [upper, lower]
+    groups: Iterator[str] = accumulate(upper[1], lambda left, cell: cell or left)
+    names = [f"{group} {name}".strip() for group, name in zip(groups, lower[1], strict=True)]
+    return [(f"{upper[0]}\n{lower[0]}", [lower[1][0] or upper[1][0], *names[1:]])]
+
+
+def _is_figure(cell: str) -> bool:
+    return bool(_CELL.fullmatch(without_periods(cell).strip()))
+
+
 def _is_lone_row(cells: list[str]) -> bool:
     """A row that needs no header: a metric, a period and a figure."""
     dated = len(cells) == 3 and find_periods(cells[1]) and not without_periods(cells[1]).strip()
     return bool(dated and _CELL.fullmatch(cells[2]) and not find_quantities(cells[0]))
+
+
+def _holds_figure(cell: str) -> bool:
+    return bool(find_quantities(without_periods(cell)))
 
 
 def _piped(line: str) -> list[str]:
@@ -139,7 +189,7 @@ def _piped(line: str) -> list[str]:
     return [cell.strip().replace(r"\|", "|") for cell in cells]
 
 
-def _delimited(delimiter: str) -> Callable[[str], list[str]]:
+def _delimited(delimiter: str) -> Split:
     def split(line: str) -> list[str]:
         if delimiter not in line or line.endswith("."):
             return []
@@ -157,6 +207,9 @@ def _delimited(delimiter: str) -> Callable[[str], list[str]]:
         return [cell.strip() for cell in cells]
 
     return split
+
+
+_DELIMITED = tuple(map(_delimited, "\t,;"))
 
 
 def _spaced(line: str) -> list[str]:

@@ -59,6 +59,8 @@ _NAME = "|".join(f"{month}|{month[:3]}\\b\\.?" for month in MONTHS)
 _M = rf"(?P<month>(?-i:{_NAME}|Sept\b\.?))"
 _Y = r"(?P<year>(?:19|20)\d\d)"
 _D = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
+_NUMBER = r"(?P<number>0?[1-9]|1[0-2])"
+_LATE_DAY = r"(?P<day>1[3-9]|2\d|3[01])"
 _FISCAL = r"(?:(?:fiscal|financial|calendar)(?:\s+years?)?\s+|[FC]Y\s?)"
 _OF_YEAR = rf"(?:(?:,?\s+(?:of\s+|in\s+)?|[-/]){_FISCAL}?{_Y}|\s?(?:FY\s?|['’])(?P<short>\d\d))"
 _ENDED = (
@@ -73,7 +75,11 @@ _PART = (
 _FORMS = [
     re.compile(rf"(?<![\w$€£¥])(?<!\d[.,]){form}(?![\w%]|[.,]\d{{1,3}}\b)", re.IGNORECASE)
     for form in (
-        rf"{_Y}-(?P<number>0[1-9]|1[0-2])-(?P<day>[0-3]\d)",
+        rf"{_Y}(?P<mark>[-/.]){_NUMBER}(?P=mark)(?P<day>[0-3]?\d)",
+        rf"(?P<day>[0-3]?\d)\.{_NUMBER}\.{_Y}",
+        # 01/02/2024 is February in London and January in Boston, so it is not read as a day.
+        rf"{_LATE_DAY}[-/]{_NUMBER}[-/]{_Y}",
+        rf"{_NUMBER}[-/]{_LATE_DAY}[-/]{_Y}",
         rf"{_ENDED}{_D}\s+(?:of\s+)?{_M}(?:,?\s+{_Y})?",
         rf"{_ENDED}{_M}\s+{_D}(?:\s?,?\s*{_Y})?",
         rf"{_PART}{_OF_YEAR}",

@@ -20,8 +20,10 @@ _ROLES = {
     "source": "source|sources|citation|reference",
     "unit": "unit|units|currency|scale",
     "subject": "country|company|region|entity|subject|city|firm|market|state|organi[sz]ation",
-    "ignored": r"#|no\.?|id|.*[ _]id|code|rank|notes?|comments?|page|ref|zip|phone|index",
+    "ignored": r"#|no\.?|id|.*[ _]id|code|rank|notes?|comments?|remarks?|page|ref|zip|phone|index",
 }
+_NO_VALUE = re.compile(r"(?i:n[/.]a\.?|nan|null|-?inf(?:inity)?)|NA|None|#[A-Z/0]+[!?]?")
+_TRAILING_MINUS = re.compile(r"^(\d[\d.,]*[.,]\d+)-$")
 _MOST_CITATIONS = 10
 _GENERIC = terms(["result", "actual", "metric", "item", "indicator", "estimate", "key", "table"])
 
@@ -58,6 +60,8 @@ def read_table(
             role: cell[:LONGEST_LABEL] for role, cell in zip(roles, cells, strict=False) if role
         }
         others = [cell for at, cell in enumerate(cells) if at not in figures and not roles[at]]
+        others = others[:1] + [cell for cell in others[1:] if not _NO_VALUE.fullmatch(cell)]
+        corner = "" if 0 in figures else heads[0]
         row = _label(" ; ".join(cell for cell in others if len(cell) < 100)[:LONGEST_LABEL], notes)
         owner = _label(by_role.get("subject", ""), notes)
         row_citations = find_citations(" ; ".join(others), notes)[:_MOST_CITATIONS]
@@ -65,7 +69,7 @@ def read_table(
         for at in figures:
             citations = find_citations(cells[at], notes) + find_citations(heads[at], notes)
             citations += row_citations
-            labels = by_role.get("unit", ""), row.text, heads[at], heads[0], caption
+            labels = by_role.get("unit", ""), row.text, heads[at], corner, caption
             figure = _figure(cells[at], notes)
             quantity = read_cell(figure, read_header(*labels))
             if quantity is None:
@@ -94,7 +98,7 @@ def read_table(
 
 
 def _figure(cell: str, notes: dict[str, str]) -> str:
-    return blank(cell, find_citations(cell, notes)).strip(" *_")
+    return _TRAILING_MINUS.sub(r"-\1", blank(cell, find_citations(cell, notes)).strip(" *_"))
 
 
 def _holds_figure(cell: str, notes: dict[str, str]) -> bool:
