@@ -201,12 +201,36 @@ def is_strict(schema):
         (TREE, '{"parts": [{}]}', {"parts": [{}]}),
         ({"additionalProperties": {"type": "number"}}, '{"Key": 1}', {"Key": 1}),
         ({"type": "string", "pattern": "^1"}, "12", "12"),
+        ({"patternProperties": {r"^\w$": {}}, "additionalProperties": False}, '{"a": 1}', {"a": 1}),
     ],
 )
 def test_any_schema_passes_strict_mode(council, server, schema, said, output):
     server.script = script(planner=lambda call: draft("Dump", output=said))
     assert council().plan("Move it", output_schema=schema).output == output
     assert all(is_strict(call.schema) for call in server.calls)
+
+
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+SLOW, NEARLY = "^(a+)+$", "a" * 60 + "!"
+DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(60)}
+
+
+@pytest.mark.parametrize(
+    ("schema", "said"),
+    [
+        ({"pattern": SLOW}, NEARLY),
+        ({"$schema": DRAFT_7, "items": {"$ref": "#"}, "pattern": SLOW}, [NEARLY]),
+        ({"patternProperties": {SLOW: {}}, "additionalProperties": False}, {NEARLY: 1}),
+        ({"patternProperties": {"^a": {"type": "string"}}}, {"a": 1}),
+        ({"pattern": "^(?!a)"}, "a"),
+        ({"items": {"$ref": "#/$defs/d0"}, "$defs": DOUBLING | {"d60": {}}}, [1]),
+    ],
+)
+def test_no_schema_can_stall_its_check(council, server, monkeypatch, schema, said):
+    monkeypatch.setattr("moot.protocols.plan_checking._SECONDS", 0.2)
+    server.script = script(planner=lambda call: draft("Dump", output=json.dumps(said)))
+    result = council().plan("Move it", output_schema=schema | {"not": {"const": json.dumps(said)}})
+    assert (result.status, "breaks the schema" in result.failures[0].message) == ("failed", True)
 
 
 def test_a_provider_may_refuse_the_schema_altogether(council, server):

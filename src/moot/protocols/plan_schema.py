@@ -16,6 +16,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from moot.errors import InputError
+from moot.protocols.plan_checking import Checker
 from moot.protocols.plan_strict import strict_form
 from moot.records.text import clean, one_line
 
@@ -36,17 +37,15 @@ class OutputSchema:
             draft.check_schema(schema)
             root = Resource.from_contents(schema, DRAFT202012)
             _follow_references(root, Registry().resolver_with_root(root))
-            self._validator = draft(
-                schema, registry=Registry(), format_checker=draft.FORMAT_CHECKER
-            )
-            self._validator.is_valid({})  # A schema that is only a loop of references ends here.
+            self.checker = Checker(draft, schema)
+            self.checker.errors({})  # A schema that is only a loop of references ends here.
         except (SchemaError, ValidationError) as error:
             raise InputError(f"The schema is not valid: {_problem(error)}. Mend it.") from None
         except RecursionError:
             raise InputError("The schema loops or is nested too deeply. Simplify it.") from None
         except (TypeError, ValueError, PydanticUserError) as error:
             why = one_line(str(error), 200)
-            raise InputError(f"The schema is not a JSON Schema ({why}). Mend it.") from None
+            raise InputError(f"The schema cannot be used ({why}). Mend it.") from None
         self.strict = strict_form(schema)
         """What a provider is sent. If None, `output` is asked for as JSON inside a string."""
 
@@ -67,15 +66,15 @@ class OutputSchema:
     def _checked(self, reading: Any) -> Any:
         # The round trip makes a copy, and refuses what a record cannot hold, such as NaN.
         output = from_json(json.dumps(reading), allow_inf_nan=False)
-        if error := best_match(self._validator.iter_errors(output)):
+        if errors := self.checker.errors(output):
             # Strict mode has no optional fields, so null there stands for one that is left out.
-            for *parents, name in set(_refused_nulls(self._validator.iter_errors(output))):
+            for *parents, name in set(_refused_nulls(errors)):
                 holder = output
                 for step in parents:
                     holder = holder[step]
                 del holder[name]
-            error = best_match(self._validator.iter_errors(output))
-        if error:
+            errors = self.checker.errors(output)
+        if error := best_match(errors):
             raise ValueError(_problem(error))
         if self._model:
             try:
