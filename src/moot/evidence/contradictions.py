@@ -6,6 +6,7 @@ from decimal import Decimal
 from itertools import combinations
 from typing import Literal
 
+from moot.errors import InputError
 from moot.evidence.findings import Finding
 from moot.evidence.matching import Index, Pool, gap
 
@@ -37,7 +38,7 @@ class Comparison:
     conflicts: list[Conflict]
 
 
-def compare(reports: Sequence[Sequence[Finding]]) -> Comparison:
+def compare(reports: Sequence[Sequence[Finding]], most: int | None = None) -> Comparison:
     """Compare each report with each later one. Conflicts come in the order of the reports."""
     compared = 0
     pairs: list[Pair] = []
@@ -45,6 +46,11 @@ def compare(reports: Sequence[Sequence[Finding]]) -> Comparison:
         count, found = _compare(first, second)
         compared += count
         pairs += found
+        if most and len(pairs) > most:  # They grow with the square of the number of reports.
+            raise InputError(
+                f"The reports hold over {most:,} contradictions. "
+                "Compare fewer at once, or raise max_contradictions in [reconcile]."
+            )
     conflicts = [
         Conflict(a, b, "high" if gap(a, b) > HIGH else "medium", topic)
         for (a, b), topic in zip(pairs, _topics(pairs), strict=True)

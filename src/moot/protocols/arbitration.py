@@ -37,7 +37,7 @@ async def arbitrate(
     The arbiter is prepared here, and only if there is something to rule on.
     """
     started = time.monotonic()
-    comparison = await in_daemon_thread(lambda: compare(reports))
+    comparison = await in_daemon_thread(lambda: compare(reports, settings.max_contradictions))
     conflicts = list(comparison.conflicts)
     items = [unjudged(conflict) for conflict in conflicts]
     if conflicts and not detect_only:
