@@ -43,6 +43,23 @@ def test_pages_need_a_session_or_a_token_and_carry_a_policy(served, held):
     assert served.council.history() == [held]
 
 
+def test_an_unknown_path_gives_a_browser_a_page(served):
+    browser, accepts = signed_in(served, "ann"), {"Accept": "text/html,*/*"}
+    lost = browser.get("/nowhere", headers=accepts)
+    assert (lost.status_code, "no page at this address" in Html(lost).text) == (404, True)
+    assert "Content-Security-Policy" in lost.headers
+    assert served.client().get("/nowhere", headers=accepts).status_code == 401
+    assert browser.get("/v1/nowhere", headers=accepts).json()["error"]["code"] == "not_found"
+
+
+def test_a_review_form_sent_twice_is_one_decision(served, held):
+    judge, path = signed_in(served, "lead", "review"), f"/deliberations/{held.id}"
+    form = Html(judge.get(path)).hidden | {"decision": "approve"}
+    assert [judge.post(f"{path}/review", data=form).status_code for _ in range(2)] == [303, 303]
+    submit(judge, path, f"{path}/review", decision="approve")
+    assert len(served.council.show(held.id).reviews) == 2
+
+
 def test_a_session_holds_on_any_server_until_it_is_ended_or_old(database, served, monkeypatch):
     token, client = served.token("ann"), served.client()
     cookie = submit(client, "/sign-in", "/sign-in", token=f" {token}\n").headers["Set-Cookie"]

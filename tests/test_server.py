@@ -13,6 +13,7 @@ from moot.server.api.records import Page
 pytest_plugins = ["support.jobs"]
 
 VOTE = "/v1/council/vote"
+LATER = {"Prefer": "respond-async"}
 TWO_SEATS = '[[seats]]\nname = "Gecko"\n[[seats]]\nname = "Raven"\n'
 NOTES = [{"name": "notes.md", "text": "Revenue was $10 million."}]
 REPLY = ballot() | {"answer": "4", "T": 0.9, "I": 0.1, "F": 0.1, "title": "Pack", "steps": ["Go"]}
@@ -58,11 +59,14 @@ def test_every_protocol_takes_its_commands_options(service, server):
         return record
 
     assert post("vote", question="Which?", options=["tabs", "spaces"])["outcome"] == "tabs"
+    loose = post("vote", question="Which?", options="tabs, spaces", tag="a", attachments=None)
+    assert (loose["outcome"], loose["tags"]) == ("tabs", ["a"])
+    assert len(post("plan", question="Move.", n_samples=1)["plans"]) == 1
     assert post("ask", question="2 + 2?", short=True, no_memory=True)["outcome"] == "4"
     assert [plan["title"] for plan in post("plan", goal="Move.", samples=1)["plans"]] == ["Pack"]
     circle = post("circle", text="Trust me.", rounds=2, attack_category="charm")
     assert circle["attack_category"] == "charm"
-    reports = [{"agent": "South", "narrative": "Revenue was $20 million."}, *NOTES]
+    reports = [{"agent": "South", "narrative": "Revenue was $20 million.", "run": 7}, *NOTES]
     assert len(post("reconcile", reports=reports, detect_only=True)["contradictions"]) == 1
     server.calls.clear()
     post("analyze", question="What was revenue?", sources=NOTES)
@@ -100,7 +104,8 @@ def test_a_gate_uses_the_servers_settings_from_its_own_folder(settings, monkeypa
 
 
 def test_bad_input_names_its_field_and_calls_no_model(service, server, tmp_path):
-    served = service("[channels.ops]\npath = 'results'")
+    served = service("[channels.ops]\npath = 'results'\n[reconcile]\nmax_contradictions = 2")
+    at_odds = [{"agent": str(n), "narrative": f"Revenue was ${n} million."} for n in (1, 2, 3)]
     user = served.user("lead", "review")
     own_file = str(tmp_path / "settings.toml")
     record = user.post(VOTE, json={"question": "Ship it?"}).json()["id"]
@@ -114,6 +119,12 @@ def test_bad_input_names_its_field_and_calls_no_model(service, server, tmp_path)
         ("vote", {"attachments": [{"name": "a"}]}, "attachments.0.text"),
         ("vote", {"options": ["one"]}, "options"),
         ("vote", {"options": 3}, "options"),
+        ("vote", {"options": ",".join(map(str, range(251)))}, "options"),
+        ("vote", {"options": ["a", "b" * 1001]}, "options.1"),
+        ("vote", {"tags": ["a"] * 101}, "tags"),
+        ("vote", {"rounds": 11}, "rounds"),
+        ("vote", {"record_id": "a" * 16}, "record_id"),
+        ("vote", {"claim": "a"}, "claim"),
         ("vote", {"max_cost": float("nan")}, "max_cost"),
         ("vote", {"max_cost": 1}, "max_cost"),
         ("vote", {"max_tokens": 10**400}, "max_tokens"),
@@ -127,6 +138,13 @@ def test_bad_input_names_its_field_and_calls_no_model(service, server, tmp_path)
         ("plan", {"schema": {"$ref": f"file://{own_file}"}}, "schema"),
         ("plan", {"schema": {"$ref": server.url}}, "schema"),
         ("plan", {"schema": {"a": json.loads("[" * 100 + "]" * 100)}}, "schema"),
+        ("plan", {"schema": {"pattern": "^(?=a)(a+)+$"}}, "schema"),
+        (
+            "plan",
+            {"schema": {"$ref": "#/x", "x": {"patternProperties": {r"(a+)+\1": {}}}}},
+            "schema",
+        ),
+        ("plan", {"schema": {"title": "a" * 100_000}}, "schema"),
         ("circle", {"criterion": " "}, "criterion"),
         ("analyze", {"sources": [own_file]}, "sources.0"),
         ("analyze", {}, "sources"),
@@ -138,6 +156,9 @@ def test_bad_input_names_its_field_and_calls_no_model(service, server, tmp_path)
     requests += [
         ("/v1/council/reconcile", json.dumps({"reports": [own_file]}), "reports.0"),
         ("/v1/council/reconcile", "{}", "reports"),
+        ("/v1/council/reconcile", '{"reports": [{"agent": "a"}]}', "reports.0.narrative"),
+        ("/v1/council/reconcile", json.dumps({"reports": at_odds}), "reports"),
+        (f"/v1/deliberations/{record}/review", "{}", "decision"),
         (VOTE, "{}", "question"),
         (VOTE, "", "body"),
         (VOTE, "[]", "body"),
@@ -178,25 +199,40 @@ def test_pages_of_history_hold_still_while_records_come_and_go(database, service
     assert seen == ids[::-1]
 
 
+def test_a_page_of_history_ends_early_when_it_is_large(service, monkeypatch):
+    monkeypatch.setattr("moot.server.api.records._READ_AT_ONCE", 2)
+    served = service(TWO_SEATS)
+    ids = [served.council.vote(f"Ferry {n}?").id for n in range(3)][::-1]
+    user = served.user("ci")
+    whole = user.get("/v1/deliberations?since=2020-01-01T00:00:00+01:00")
+    assert ([record["id"] for record in whole.json()], whole.links) == (ids, {})
+    monkeypatch.setattr("moot.server.api.records._MOST_PAGE_BYTES", 1)
+    second = user.get(user.get("/v1/deliberations").links["next"]["url"])
+    assert [record["id"] for record in second.json()] == ids[1:2]
+
+
 def test_history_takes_every_filter_of_the_command():
     assert set(Page.model_fields) == set(Filters.__dataclass_fields__)
 
 
 def test_an_async_request_and_research_become_jobs(service, server, wired, unfiltered):
-    served = service(TWO_SEATS + wired)
+    served = service(TWO_SEATS + wired + "\n[server]\nmax_queued = 2")
     user = served.user("ci")
-    headers = {"Prefer": "respond-async", "Idempotency-Key": "k"}
+    headers = LATER | {"Idempotency-Key": "k"}
     assert user.post(VOTE, json={"question": " "}, headers=headers).status_code == 422
     first, again = (user.post(VOTE, json={"question": "Ship?"}, headers=headers) for _ in range(2))
     assert (first.status_code, first.json()["status"], server.calls) == (202, "pending", [])
     assert first.headers["Location"] == again.headers["Location"]
+    assert "moot_deliberations_queued 1.0" in user.get("/metrics").text
+    later = [user.post(VOTE, json={"question": "Sell?"}, headers=LATER) for _ in range(2)]
+    assert [reply.status_code for reply in later] == [202, 429]
     refused = user.post("/v1/research", json={"question": "What is Project Heron?"})
     assert (refused.status_code, refused.json()["research_skipped"]) == (200, "blocklist")
     queued = user.post("/v1/research", json={"question": QUESTION, "callback_type": "ops"})
     assert (queued.status_code, queued.json()["requester_id"]) == (202, "ci")
     with served.council.worker():
         done = user.post("/v1/research", json={"question": QUESTION, "wait": True})
-        until(lambda: user.get(first.headers["Location"]).json()["status"] == "completed")
+        until(lambda: '{kind="vote",status="approved"} 2.0' in user.get("/metrics").text)
     assert (done.status_code, done.json()["id"]) == (200, queued.json()["id"])
     [memory] = user.get("/v1/memory").json()
     assert user.get(queued.headers["Location"]).json()["answer"] == memory["content"]
@@ -205,7 +241,7 @@ def test_an_async_request_and_research_become_jobs(service, server, wired, unfil
     ]
     record_id = user.get(first.headers["Location"]).json()["record_id"]
     direct = user.post(VOTE, json={"question": "Ship?"}, headers={"Idempotency-Key": "k"}).json()
-    assert (direct["id"], direct["actor"], len(server.calls)) == (record_id, "ci", 2)
+    assert (direct["id"], direct["actor"], len(server.calls)) == (record_id, "ci", 4)
 
 
 def test_memory_is_kept_found_and_erased(service):

@@ -53,6 +53,24 @@ def test_a_key_gives_its_first_record_on_any_server(database, service, server, r
     assert one.post(VOTE, json=SHIP, headers=KEY).status_code == 404
 
 
+def test_a_retried_review_or_outcome_undoes_no_later_one(database, service, server):
+    served = service(ONE_SEAT)
+    server.script = lambda call: ballot("concern")
+    path = f"/v1/deliberations/{served.council.vote('Ship it?').id}"
+    one, two = served.user("one", "review"), served.user("two", "review")
+    for action, field in (("review", "decision"), ("outcome", "truth")):
+        url, key = f"{path}/{action}", {"Idempotency-Key": action}
+        assert one.post(url, json={field: "maybe"}, headers=key).status_code == 422
+        with ThreadPoolExecutor(3) as pool:
+            for _ in range(3):
+                pool.submit(one.post, url, json={field: "approve"}, headers=key)
+        two.post(url, json={field: "reject"}, headers=key)
+        record = one.post(url, json={field: "approve"}, headers=key).json()
+        assert one.post(url, json={field: "reject"}, headers=key).status_code == 422
+    assert [review["reviewer"] for review in record["reviews"]] == ["one", "two"]
+    assert (record["effective_status"], record["truth"]) == ("rejected", "reject")
+
+
 def test_a_retried_gate_asks_no_failed_seat_again(service, server):
     user = service().user("ci")
     server.script = votes("aaaaaax")

@@ -25,7 +25,7 @@ from moot.models.endpoints import Endpoints
 from moot.models.panel import Caller, Panel
 from moot.models.prices import Budget
 from moot.protocols.protocol import Brief, Protocol, R
-from moot.records.base import STANDING, Attachment, Status, now
+from moot.records.base import STANDING, Attachment, Record, Status, now
 from moot.records.case import Case
 from moot.records.digest import digest
 from moot.records.reasons import Reason
@@ -53,6 +53,8 @@ class Chamber:
         self.endpoints.keys.update(known_keys(settings))
         self.writer = Writer(ledger)
         self.recall = Recall(ledger.database, settings)
+        self.watchers: list[Callable[[Record], None]] = []
+        """Each is told of every new record, once it is committed."""
         self._closer = self.close
         self._seat(seating)
 
@@ -149,6 +151,8 @@ class Chamber:
             raise
         if follow_up:
             follow_up.begin(record)
+        for watcher in self.watchers if record.id == result.id else ():
+            watcher(record)
         return cast(R, record)
 
     def panel(self, case: Case, request: Request, caller: Caller) -> Panel:

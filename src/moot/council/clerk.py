@@ -3,6 +3,7 @@
 import math
 import os
 import time
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -62,6 +63,15 @@ class Clerk:
         user: str | None = None,
     ) -> Record:
         """Append a person's decision, or the answer to a choice. The latest stands."""
+        return self._chamber.ledger.annotate(record_id, self._review(decision, answer, note, user))
+
+    def _review(
+        self,
+        decision: Literal["approve", "reject"] | None,
+        answer: str | None,
+        note: str,
+        user: str | None,
+    ) -> Callable[[Record], Event]:
         if decision not in (("approve", "reject") if answer is None else (None, "approve")):
             raise InputError("Give one of approve, reject and --answer.")
         label = self._chamber.label
@@ -80,17 +90,20 @@ class Clerk:
             )
             return Event(REVIEW, record.id, review.model_dump(mode="json"))
 
-        return self._chamber.ledger.annotate(record_id, event)
+        return event
 
     def outcome(self, record_id: str, truth: str, *, user: str | None = None) -> Record:
         """Append what turned out right. The latest stands, and the status does not change."""
+        return self._chamber.ledger.annotate(record_id, self._outcome(truth, user))
+
+    def _outcome(self, truth: str, user: str | None) -> Callable[[Record], Event]:
         label = self._chamber.label
 
         def event(record: Record) -> Event:
             found = read_truth(record, label(str(truth)))
             return Event(OUTCOME, record.id, {"truth": found, "actor": label(user or login_name())})
 
-        return self._chamber.ledger.annotate(record_id, event)
+        return event
 
     def history(self, **filters: Any) -> list[Record]:
         """Records, newest first. The filters are those of `moot history`, with underscores."""

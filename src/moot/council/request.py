@@ -24,7 +24,6 @@ class Common(TypedDict, total=False):
     max_tokens: int | None
     on_progress: Callable[[Progress], None] | None
     follow_up: bool
-    record_id: str | None
 
 
 class Questioning(Common, total=False):

@@ -2,25 +2,31 @@
 
 import copy
 import os
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Self
 
+from sqlalchemy import func, select
+
 from moot.council.bridge import Work
 from moot.council.council import Council
 from moot.council.queued import queue
 from moot.errors import ForbiddenError, InputError, UsageError
+from moot.ledger.chain import Event
 from moot.ledger.database import Database
 from moot.ledger.ledger import whole_id
 from moot.ledger.memories import MEMORY
 from moot.ledger.request_keys import RequestKey
+from moot.ledger.tables import jobs
 from moot.ledger.tokens import Tokens
 from moot.models.prices import cost
+from moot.protocols.plan import Plan
 from moot.records.access import Actor
 from moot.records.base import Record
-from moot.records.jobs import Job
+from moot.records.jobs import DELIBERATION, UNFINISHED, Job
+from moot.records.plan import PlanResult
 from moot.records.transcript import Transcript
 from moot.runtime import in_daemon_thread, submit
 from moot.settings.schema import Settings
@@ -52,6 +58,16 @@ class ServedCouncil(Council):
 
         self.tokens.holder("")
         submit(load()).result()
+
+    def watch(self, watcher: Callable[[Record], None]) -> None:
+        """Tell it of each record that this process adds, its worker's too."""
+        self._chamber.watchers.append(watcher)
+
+    def backlog(self) -> int:
+        """How many queued deliberations have yet to end, on any server."""
+        unfinished = (jobs.c.status.in_(UNFINISHED), jobs.c.kind == DELIBERATION)
+        with self.database.reading() as connection:
+            return connection.scalar(select(func.count()).where(*unfinished)) or 0
 
     async def hold(
         self, kind: str, arguments: Mapping[str, Any], key: RequestKey | None = None
@@ -102,15 +118,18 @@ class ServedCouncil(Council):
         *,
         answer: str | None = None,
         note: str = "",
+        key: RequestKey | None = None,
     ) -> Record:
         actor.require("review")
         record = self.show(record_id)
         self.require_reviewer(actor, record)
-        return self.review(record.id, decision, answer=answer, note=note, user=actor.name)
+        return self._annotate(record.id, self._review(decision, answer, note, actor.name), key)
 
-    def outcome_as(self, actor: Actor, record_id: str, truth: str) -> Record:
+    def outcome_as(
+        self, actor: Actor, record_id: str, truth: str, key: RequestKey | None = None
+    ) -> Record:
         actor.require("review")
-        return self.outcome(record_id, truth, user=actor.name)
+        return self._annotate(record_id, self._outcome(truth, actor.name), key)
 
     def transcript_as(self, actor: Actor, record_id: str) -> Transcript:
         """Whoever is judged is not shown the rules, nor the server's paths and addresses."""
@@ -125,6 +144,22 @@ class ServedCouncil(Council):
                 connection, memory_id, [MEMORY], noun="memory", lister="moot memory list"
             )
         return self.forget(found, user=actor.name)
+
+    def _plan(self, goal: str, **options: Any) -> Work[PlanResult]:
+        work = super()._plan(goal, **options)
+        if work.matter and isinstance(plan := work.matter[1], Plan) and plan.schema:
+            plan.schema.checker.require_linear()
+        return work
+
+    def _annotate(
+        self, record_id: str, event_for: Callable[[Record], Event], key: RequestKey | None
+    ) -> Record:
+        """A retry appends nothing, so it cannot undo what someone else has decided since."""
+        if key is None:
+            return self._ledger.annotate(record_id, event_for)
+        event_for(self.show(record_id))  # Bad input must not use the key up.
+        key.take(self.database)
+        return self._ledger.annotate(record_id, event_for, key.settle)
 
     @asynccontextmanager
     async def _using(self, key: RequestKey | None) -> AsyncIterator[str | None]:

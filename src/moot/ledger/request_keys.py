@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from moot.errors import ConflictError
@@ -47,12 +47,16 @@ class RequestKey:
             first: str | None = (row and row.record_id) or connection.scalar(holder)
         return first
 
-    def settle(self, connection: Connection, record: Record) -> None:
-        unsettled = (request_keys.c.hash == self.claim, request_keys.c.record_id.is_(None))
-        connection.execute(update(request_keys).where(*unsettled).values(record_id=record.id))
+    def settle(self, connection: Connection, record: Record) -> bool:
+        """False if an earlier use of the key has settled it."""
+        settling = update(request_keys).where(self._unsettled).values(record_id=record.id)
+        return connection.execute(settling).rowcount > 0
 
     def release(self, database: Database) -> None:
         """After bad input, so that the mended request may use the same key."""
-        unsettled = (request_keys.c.hash == self.claim, request_keys.c.record_id.is_(None))
         with database.writing() as connection:
-            connection.execute(delete(request_keys).where(*unsettled))
+            connection.execute(delete(request_keys).where(self._unsettled))
+
+    @property
+    def _unsettled(self) -> ColumnElement[bool]:
+        return (request_keys.c.hash == self.claim) & request_keys.c.record_id.is_(None)

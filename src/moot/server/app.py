@@ -7,11 +7,11 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from moot.council.served import ServedCouncil
-from moot.errors import MootError
 from moot.server import pages
 from moot.server.api import chat, deliberating, memory, operations, records, research
-from moot.server.api.problems import answer_to
+from moot.server.api.problems import refusal
 from moot.server.limits import BodyLimit
+from moot.server.pages.visits import no_such_page
 from moot.server.service import Service
 
 
@@ -27,7 +27,7 @@ def create_app(council: ServedCouncil) -> FastAPI:
         lifespan=lifespan,
         openapi_url=None,  # FastAPI's own needs no token, and its pages load from other hosts.
         redirect_slashes=False,
-        exception_handlers={HTTPException: _refuse, MootError: _refuse},
+        exception_handlers={HTTPException: _unrouted},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.service = service
@@ -41,5 +41,10 @@ def create_app(council: ServedCouncil) -> FastAPI:
     return app
 
 
-async def _refuse(_: Request, error: Exception) -> Response:
-    return answer_to(error)
+async def _unrouted(request: Request, error: HTTPException) -> Response:
+    """Every route answers for its own faults, so this is a request that matched none."""
+    path, accepted = request.scope["path"], request.headers.get("accept", "")
+    if "text/html" in accepted and not path.startswith("/v1/"):
+        return await no_such_page(request)
+    said = f"No route takes a {request.method} at this path. /openapi.json lists them."
+    return refusal(error.status_code, said, headers=error.headers)

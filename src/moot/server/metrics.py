@@ -15,6 +15,7 @@ class Metrics:
             "moot_requests", "API requests.", ["method", "route", "code"], registry=own
         )
         self.running = Gauge("moot_deliberations_running", "Under way now.", registry=own)
+        self.queued = Gauge("moot_deliberations_queued", "Unfinished, anywhere.", registry=own)
         self._held = Counter("moot_deliberations", "Recorded.", ["kind", "status"], registry=own)
         self._seconds = Histogram(
             "moot_deliberation_seconds", "Their length.", ["kind"], registry=own, buckets=_SECONDS

@@ -10,10 +10,10 @@ from moot.council.served import ServedCouncil
 from moot.errors import MootError
 from moot.ledger.request_keys import RequestKey
 from moot.records.access import Actor
-from moot.records.base import Record, now
+from moot.records.base import Record
 from moot.records.case import Progress
 from moot.records.jobs import Job
-from moot.server.bodies import Deliberation
+from moot.server.bodies import Body, Deliberation
 from moot.server.limits import Limiter, TooManyError
 from moot.server.metrics import Metrics
 
@@ -36,6 +36,7 @@ class Service:
         self._threads = ThreadPoolExecutor(_THREADS, "moot-server")
         self._running: dict[object, asyncio.Task[Record]] = {}
         self.metrics.running.set_function(lambda: len(self._running))
+        council.watch(self.metrics.count)
 
     @property
     def busy(self) -> bool:
@@ -68,7 +69,7 @@ class Service:
 
         With a `key`, asking again gives the same record. `on_progress` runs on the server's loop.
         """
-        once = _once(actor, body, key)
+        once = request_key(actor, key, body.kind, body)
         name = once or object()
         if name not in self._running:
             if len(self._running) >= self._limits.max_deliberations:
@@ -82,8 +83,11 @@ class Service:
 
     async def enqueue(self, actor: Actor, body: Deliberation, *, key: str | None = None) -> Job:
         """Leave a deliberation to any worker. The job is committed, so it outlives this process."""
+        if await self.call(self.council.backlog) >= self._limits.max_queued:
+            raise TooManyError("As many deliberations are queued as may be.", 5)
         arguments = body.arguments() | {"user": actor.name}
-        return await self.council.enqueue(body.kind, arguments, _once(actor, body, key))
+        once = request_key(actor, key, body.kind, body)
+        return await self.council.enqueue(body.kind, arguments, once)
 
     def interrupt(self) -> None:
         """End every deliberation now. What has arrived is recorded as `failed`."""
@@ -97,18 +101,14 @@ class Service:
         self._threads.shutdown(wait=False)
 
     async def _hold(self, kind: str, arguments: dict[str, Any], key: RequestKey | None) -> Record:
-        began = now()
         try:
-            record = await self.council.hold(kind, arguments, key)
+            return await self.council.hold(kind, arguments, key)
         except asyncio.CancelledError:
             raise MootError("The server was stopped in mid-deliberation. Ask again.") from None
-        if record.created_at >= began:  # A retry or a gate may have got an earlier one.
-            self.metrics.count(record)
-        return record
 
 
-def _once(actor: Actor, body: Deliberation, key: str | None) -> RequestKey | None:
+def request_key(actor: Actor, key: str | None, action: str, body: Body) -> RequestKey | None:
     """Defaults are left out, so that a retry after an upgrade is still the same request."""
     if not key:
         return None
-    return RequestKey.of(actor.name, key, [body.kind, body.model_dump(exclude_defaults=True)])
+    return RequestKey.of(actor.name, key, [action, body.model_dump(exclude_defaults=True)])

@@ -16,9 +16,8 @@ from moot.records.base import Record
 from moot.records.digest import digest
 from moot.records.reasons import explain
 from moot.server.api.chat_forms import MODEL, ChatBody, chunks, completion
-from moot.server.api.deliberating import Key
 from moot.server.api.problems import Problem, answer_to, described
-from moot.server.api.route import Caller, Serving, new_router, reply
+from moot.server.api.route import Caller, Key, Serving, new_router, reply
 
 router = new_router("chat")
 

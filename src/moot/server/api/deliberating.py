@@ -8,14 +8,10 @@ from moot.records.jobs import Job
 from moot.records.kinds import result_type
 from moot.records.reports import DissentReport
 from moot.server import bodies
-from moot.server.api.route import Caller, Serving, new_router, reply
+from moot.server.api.route import Caller, Key, Serving, new_router, reply
 
 router = new_router("council")
 
-Key = Annotated[
-    str | None,
-    Header(alias="Idempotency-Key", max_length=255, description="A retry gets the first record."),
-]
 Prefer = Annotated[str, Header(alias="Prefer", description="respond-async gives 202 and a job.")]
 
 _PROTOCOLS: dict[type[bodies.Deliberation], str] = {

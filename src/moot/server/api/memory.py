@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import Query, Response
+from pydantic import AliasChoices, Field
 
 from moot.records.memory import Memory
 from moot.server.api.route import Caller, Serving, needs, new_router, reply
@@ -10,28 +11,37 @@ from moot.server.bodies import Body
 
 router = new_router("memory")
 
+_FOUND = 5
+
 
 class NoteBody(Body):
-    content: str
+    content: str = Field(validation_alias=AliasChoices("content", "text"))
     metadata: dict[str, Any] | None = None
-    pinned: bool = False
+    pinned: bool = Field(False, validation_alias=AliasChoices("pinned", "pin"))
 
 
 class FeedbackBody(Body):
     verdict: Literal["useful", "useless"]
 
 
+class Listing(Body):
+    query: str | None = Field(None, max_length=10_000, description="Search for it instead.")
+    limit: int | None = Field(None, ge=1, le=1000)
+
+
 @router.get("/v1/memory", response_model=list[Memory])
-async def list_memories(service: Serving) -> Response:
+async def list_memories(service: Serving, asked: Annotated[Listing, Query()]) -> Response:
     """Every memory, the hottest first."""
-    return await service.call(lambda: reply(service.council.memory.list()))
+    if asked.query is not None:
+        return await search_memories(service, asked.query, asked.limit or _FOUND)
+    return await service.call(lambda: reply(service.council.memory.list()[: asked.limit]))
 
 
 @router.get("/v1/memory/search", response_model=list[Memory])
 async def search_memories(
     service: Serving,
     query: Annotated[str, Query(max_length=10_000)],
-    limit: Annotated[int, Query(ge=1, le=1000)] = 5,
+    limit: Annotated[int, Query(ge=1, le=1000)] = _FOUND,
 ) -> Response:
     """The most relevant memories. Being found warms them."""
     return reply(await service.call(service.council.memory.search, query, limit))

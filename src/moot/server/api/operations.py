@@ -7,7 +7,7 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.openapi.utils import get_openapi
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from moot.errors import LedgerError
+from moot.errors import MootError
 from moot.server.api.problems import Problem, answer_to
 from moot.server.api.route import Serving, new_router, reply
 
@@ -15,6 +15,7 @@ router = new_router("operations")
 public = APIRouter(tags=["operations"])
 
 
+@public.head("/healthz", include_in_schema=False)
 @public.get(
     "/healthz",
     operation_id="healthz",
@@ -25,7 +26,7 @@ async def healthz(service: Serving) -> Response:
     """Whether the server can read its ledger. It needs no token."""
     try:
         await service.call(service.council.tokens.holder, "")
-    except LedgerError as error:
+    except MootError as error:
         return answer_to(error)
     return reply({"status": "ok"})
 
@@ -33,6 +34,7 @@ async def healthz(service: Serving) -> Response:
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def metrics(service: Serving) -> Response:
     """This process's counters, for Prometheus."""
+    service.metrics.queued.set(await service.call(service.council.backlog))
     return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 

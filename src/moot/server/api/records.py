@@ -1,17 +1,25 @@
 """`/v1/deliberations`: reading records, and ruling on them."""
 
+import re
+from collections.abc import Iterator
 from typing import Annotated
 from urllib.parse import urlencode
 
 from fastapi import Query, Request, Response
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from moot.council.served import ServedCouncil
 from moot.records.base import Record, Status
 from moot.records.transcript import Transcript
-from moot.server.api.route import Caller, Serving, needs, new_router, reply
+from moot.server.api.problems import FieldError
+from moot.server.api.route import Caller, Key, Serving, as_json, needs, new_router, reply
 from moot.server.bodies import Body, Label, OutcomeBody, ReviewBody, Share
+from moot.server.service import request_key
 
 router = new_router("deliberations")
+
+_MOST_PAGE_BYTES = 64_000_000
+_READ_AT_ONCE = 128
 
 
 class Page(Body):
@@ -31,19 +39,40 @@ class Page(Body):
     limit: int = Field(20, ge=1, le=5000)
     cursor: Label | None = Field(None, description="The id of the last record of the page before.")
 
+    @field_validator("since", "until")
+    @classmethod
+    def _with_plus(cls, moment: str | None) -> str | None:
+        """In a query, the + of a time's offset arrives as a space."""
+        return moment and re.sub(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)", r"\1+", moment)
+
 
 @router.get("/v1/deliberations", response_model=list[Record])
 async def history(request: Request, service: Serving, page: Annotated[Page, Query()]) -> Response:
     """Records, newest first. While there are more, the `Link` header gives the next page."""
 
     def read() -> Response:
-        found = service.council.history(**page.model_dump() | {"limit": page.limit + 1})
-        if len(found) <= page.limit:
-            return reply(found)
-        query = urlencode({**request.query_params, "cursor": found[-2].id})
-        return reply(found[:-1], headers={"Link": f'</v1/deliberations?{query}>; rel="next"'})
+        shown: list[bytes] = []
+        size, last, headers = 0, "", {}
+        for record in _matching(service.council, page):
+            if len(shown) == page.limit or size > _MOST_PAGE_BYTES:
+                query = urlencode({**request.query_params, "cursor": last})
+                headers["Link"] = f'</v1/deliberations?{query}>; rel="next"'
+                break
+            shown.append(as_json(record))
+            size, last = size + len(shown[-1]), record.id
+        return Response(b"[%b]" % b",".join(shown), 200, headers, "application/json")
 
     return await service.call(read)
+
+
+def _matching(council: ServedCouncil, page: Page) -> Iterator[Record]:
+    """A few at a time, since one record may hold megabytes."""
+    filters = page.model_dump() | {"limit": min(page.limit + 1, _READ_AT_ONCE)}
+    while True:
+        yield from (found := council.history(**filters))
+        if len(found) < filters["limit"]:
+            return
+        filters["cursor"] = found[-1].id
 
 
 @router.get("/v1/deliberations/{record_id}", response_model=Record)
@@ -61,15 +90,22 @@ async def transcript(service: Serving, actor: Caller, record_id: str) -> Respons
 @router.post(
     "/v1/deliberations/{record_id}/review", response_model=Record, openapi_extra=needs("review")
 )
-async def review(service: Serving, actor: Caller, record_id: str, body: ReviewBody) -> Response:
+async def review(
+    service: Serving, actor: Caller, record_id: str, body: ReviewBody, key: Key = None
+) -> Response:
     """Decide someone else's request that is `needs_review` or `rejected`."""
-    given = body.model_dump()
+    if body.decision is None and body.answer is None:
+        raise FieldError("decision", "Give approve or reject, or else an `answer`.")
+    given = body.model_dump() | {"key": request_key(actor, key, f"review {record_id}", body)}
     return reply(await service.call(service.council.review_as, actor, record_id, **given))
 
 
 @router.post(
     "/v1/deliberations/{record_id}/outcome", response_model=Record, openapi_extra=needs("review")
 )
-async def outcome(service: Serving, actor: Caller, record_id: str, body: OutcomeBody) -> Response:
+async def outcome(
+    service: Serving, actor: Caller, record_id: str, body: OutcomeBody, key: Key = None
+) -> Response:
     """Record what turned out right."""
-    return reply(await service.call(service.council.outcome_as, actor, record_id, body.truth))
+    once = request_key(actor, key, f"outcome {record_id}", body)
+    return reply(await service.call(service.council.outcome_as, actor, record_id, body.truth, once))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Coroutine
 from functools import cached_property
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic_core import to_json
@@ -91,7 +91,11 @@ def needs(role: Role) -> dict[str, Any]:
 
 def reply(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
     """FastAPI would validate the value again, and keep only its declared type's fields."""
-    return Response(to_json(value, inf_nan_mode="null"), status, headers, "application/json")
+    return Response(as_json(value), status, headers, "application/json")
+
+
+def as_json(value: object) -> bytes:
+    return to_json(value, inf_nan_mode="null")
 
 
 async def _holder(service: Service, request: Request) -> Actor:
@@ -126,3 +130,7 @@ async def _actor(request: Request) -> Actor:
 
 Serving = Annotated[Service, Depends(_service)]
 Caller = Annotated[Actor, Depends(_actor)]
+Key = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", max_length=255, description="A retry gets the first record."),
+]

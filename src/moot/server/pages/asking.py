@@ -7,7 +7,6 @@ which behind a balancer could reach another server.
 import asyncio
 import re
 from collections.abc import AsyncIterator
-from secrets import token_urlsafe
 from typing import Any
 
 from pydantic import ValidationError
@@ -72,7 +71,6 @@ async def form(visit: Visit, _: Actor, refused: MootError | None = None) -> Resp
         error=f"{problem} Choose the files again." if _uploads(visit) else problem,
         form=typed | {"kind": typed["kind"] or "vote"},
         kinds=_KINDS,
-        key=token_urlsafe(),
         seats=visit.council.seating.seats,
     )
 

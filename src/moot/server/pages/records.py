@@ -6,8 +6,10 @@ from starlette.responses import Response
 
 from moot.counting.truth import right_dissenters, truths_for, was_wrong
 from moot.errors import NotFoundError, UsageError
+from moot.ledger.request_keys import RequestKey
 from moot.records.access import Actor
 from moot.records.base import REVIEWABLE
+from moot.records.digest import digest
 from moot.server.pages.visits import Visit, problem_of, redirect
 
 _FORGOTTEN = "Its text was erased for good. The ledger keeps only the proof that it existed."
@@ -42,15 +44,18 @@ async def show(visit: Visit, actor: Actor, refused: UsageError | None = None) ->
 
 
 async def review(visit: Visit, actor: Actor) -> Response:
-    said = visit.field("decision")
+    said, record_id = visit.field("decision"), visit.request.path_params["record_id"]
+    # A double click sends the same form again, and is one decision.
+    sent = digest([record_id, *map(visit.field, ("key", "decision", "answer", "note"))])
     try:
         record = await visit.service.call(
             visit.council.review_as,
             actor,
-            visit.request.path_params["record_id"],
+            record_id,
             "approve" if said == "approve" else "reject" if said == "reject" else None,
             answer=visit.field("answer") if said == "answer" else None,
             note=visit.field("note"),
+            key=RequestKey.of(actor.name, sent, "review") if visit.field("key") else None,
         )
     except UsageError as error:
         return await show(visit, actor, error)

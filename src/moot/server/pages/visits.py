@@ -108,7 +108,8 @@ class Visit:
 
     def _context(self) -> dict[str, Any]:
         path = self.request.scope["path"]
-        return {"visitor": self.actor, "csrf": self._csrf(), "section": path, "waiting": ""}
+        forms = {"csrf": self._csrf(), "key": token_urlsafe()}
+        return {"visitor": self.actor, "section": path, "waiting": "", **forms}
 
     def _render(self, template: str, context: dict[str, Any]) -> str:
         count = count_waiting(self.council.database, _MOST_COUNTED) if self.actor else 0
@@ -184,6 +185,13 @@ def _endpoint(enter: Callable[[Visit], Awaitable[Response]]) -> Endpoint:
         return response
 
     return endpoint
+
+
+async def _missing(visit: Visit, _: Actor) -> Response:
+    raise NotFoundError("There is no page at this address. Check the link.")
+
+
+no_such_page = guarded(_missing)
 
 
 def _from_elsewhere(request: Request) -> bool:
