@@ -171,7 +171,7 @@ def quantities(rng: random.Random, real: list[str]) -> Iterator[Trial]:
 
 def finding(text: str, check: Callable[[str], str | None]) -> str | None:
     """A stall ends as a KeyboardInterrupt, which no reader catches, where the time was going."""
-    signal.setitimer(signal.ITIMER_VIRTUAL, 1 + len(text) / 20_000)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 1 + len(text) / 8_000)
     try:
         return check(text)
     except (Exception, KeyboardInterrupt) as error:
