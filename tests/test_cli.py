@@ -46,7 +46,9 @@ def test_the_ledger_commands(settings, server, cli):
     assert "Reason number 6." in cli("show", record["id"], "--transcript").out
     assert "none altered" in cli("verify", "--head", record["audit_hash"]).out
     assert cli("verify", "--head", "f" * 64).code == 1
-    assert cli("forget", record["id"], "--json").json == {"forgotten": [record["id"]]}
+    (alert,) = cli("memory", "search", "ship", "--json").json
+    forgotten = cli("forget", record["id"], "--json").json
+    assert forgotten == {"forgotten": [record["id"], alert["id"]]}
 
 
 def test_output_fits_80_columns_and_stays_text(settings, server, cli):
