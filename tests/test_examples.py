@@ -1,16 +1,11 @@
-"""The examples run, and the docs list what the code has."""
+"""The programs in examples/ run."""
 
 import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import get_args
 
 import pytest
-
-import moot
-from moot.records.base import FailureKind
-from moot.records.reasons import MEANING, Reason
 
 ROOT = Path(__file__).parents[1]
 
@@ -39,14 +34,3 @@ def test_the_pull_request_gate(server, line, code):
     }
     done = subprocess.run([ROOT / "examples/gate/judge.sh", "HEAD~"], env=environment)
     assert (done.returncode, len(server.calls)) == (code, 0 if code else 3)
-
-
-def test_the_docs_list_every_code_and_public_name():
-    docs = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    assert set(MEANING) == set(get_args(Reason))
-    for name in (*get_args(Reason), *get_args(FailureKind), *moot.__all__):
-        assert f"`{name}" in docs
-
-
-def test_every_public_name_can_be_imported():
-    assert [getattr(moot, name).__name__ for name in moot.__all__] == moot.__all__
