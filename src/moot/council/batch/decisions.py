@@ -12,7 +12,7 @@ from moot.council.chamber import Chamber
 from moot.counting.truth import MANIPULATIVE, read_truth
 from moot.errors import InputError
 from moot.inputs.sheets import RECORD_ID, Sheet, read_sheet
-from moot.inputs.sheets_grid import text_of
+from moot.inputs.sheets.grid import text_of
 from moot.ledger import batches
 from moot.ledger.batches import SHEET, Past
 from moot.ledger.chain import REVIEW, Event

@@ -13,7 +13,7 @@ from moot.council.batch.layout import Layout, needed_columns
 from moot.council.batch.runner import Runner
 from moot.council.chamber import Chamber
 from moot.inputs.sheets import Sheet, read_sheet
-from moot.inputs.sheets_out import require_writable, write_sheet
+from moot.inputs.sheets.writing import require_writable, write_sheet
 from moot.records.batch import PENDING, BatchResult, RowError, RowResult
 
 

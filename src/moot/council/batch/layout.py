@@ -7,7 +7,7 @@ from typing import Any
 
 from moot.errors import InputError
 from moot.inputs.sheets import RECORD_ID, Sheet
-from moot.inputs.sheets_grid import Line, column_key, text_of
+from moot.inputs.sheets.grid import Line, column_key, text_of
 from moot.records.batch import AUDIT, Row, RowResult
 from moot.records.digest import digest
 

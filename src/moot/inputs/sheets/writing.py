@@ -11,7 +11,7 @@ from typing import Any
 
 from moot.atomic import replacing
 from moot.errors import InputError, MootError, needs_extra
-from moot.inputs.sheets_grid import text_of
+from moot.inputs.sheets.grid import text_of
 
 _FORMATS = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")
 _LONGEST_XLSX_CELL = 32_767

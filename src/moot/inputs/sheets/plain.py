@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from moot.errors import InputError
-from moot.inputs.sheets_grid import (
+from moot.inputs.sheets.grid import (
     HEADER_WITHIN,
     MOST_CELL_CHARACTERS,
     Line,

@@ -14,7 +14,7 @@ from openpyxl.utils.escape import unescape
 
 from moot.errors import InputError
 from moot.inputs.formats.office import MOST_EXPANSION
-from moot.inputs.sheets_grid import (
+from moot.inputs.sheets.grid import (
     HEADER_WITHIN,
     LAST_ROW,
     Line,

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from moot.errors import NO_ROOM, InputError, needs_extra
-from moot.inputs import sheets_text
-from moot.inputs.sheets_grid import (
+from moot.inputs.sheets import plain
+from moot.inputs.sheets.grid import (
     LAST_ROW,
     MOST_BYTES,
     MOST_CELL_CHARACTERS,
@@ -98,16 +98,16 @@ def _fill(sheet: Sheet, path: Path, needed: Collection[str]) -> None:
         raise InputError(f"{path} is encrypted or in an old format. Save it as XLSX or CSV.")
     if start == _ZIP:
         with needs_extra("documents", "Reading XLSX"):
-            from moot.inputs.sheets_excel import read_lines
+            from moot.inputs.sheets.excel import read_lines
         lines = read_lines(path, needed, sheet.columns, sheet.warnings)
     else:
-        lines = sheets_text.read_lines(path, needed, sheet.columns, sheet.warnings)
+        lines = plain.read_lines(path, needed, sheet.columns, sheet.warnings)
     guarded = None
     for line in lines:
         if line.number > LAST_ROW:
             raise InputError(f"{path} has over {LAST_ROW:,} rows. Remove the empty ones.")
         if guarded is None:  # Only in Moot's own CSV is a leading apostrophe not the user's.
-            delimited = start != _ZIP and path.suffix.lower() not in sheets_text.JSON_LINES
+            delimited = start != _ZIP and path.suffix.lower() not in plain.JSON_LINES
             guarded = delimited and sheet.find(RECORD_ID) is not None
             sheet.columns[:] = [_tidy(name, guarded) for name in sheet.columns]
         if line.problem or any(text_of(cell).strip() for cell in line.cells):
