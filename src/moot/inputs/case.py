@@ -7,8 +7,8 @@ from pathlib import PurePath
 
 from moot.errors import InputError
 from moot.inputs.document import Document, Page, Reading, Source
-from moot.inputs.secret_files import is_secret_file
 from moot.inputs.secrets import is_private_key, mask
+from moot.inputs.secrets.files import is_secret_file
 from moot.records.base import Attachment
 from moot.records.case import Case
 from moot.records.text import clean

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from moot.errors import InputError
 from moot.inputs.document import Budget, Document, Page, Reading, Source, TooLargeError
-from moot.inputs.secret_files import is_secret_file
 from moot.inputs.secrets import is_private_key
+from moot.inputs.secrets.files import is_secret_file
 from moot.inputs.text import WIDE_MARKS, decode, name_of, printable, refuse_binary
 
 if TYPE_CHECKING:

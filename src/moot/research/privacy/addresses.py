@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from moot.inputs.secret_spans import Span
+from moot.inputs.secrets.spans import Span
 
 _HOUSE = r"(?<![\w.,$€£-])(?<!\btop )(?<!\bbest )(?:\d{1,6}[a-z]?(?:[-/]\d{1,4})?,? ){1,2}"
 _NUMBER = r"\d{1,5}[a-z]?(?:[-/]\d{1,4})?\b(?![.,]\d)"

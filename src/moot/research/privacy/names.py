@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from moot.inputs.secret_spans import Span
+from moot.inputs.secrets.spans import Span
 from moot.research.privacy.products import is_product, names_a_thing
 from moot.research.privacy.tagger import Tagger, Word
 

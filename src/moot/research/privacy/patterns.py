@@ -17,7 +17,7 @@ from presidio_analyzer.predefined_recognizers import (
     UsSsnRecognizer,
 )
 
-from moot.inputs.secret_spans import Span
+from moot.inputs.secrets.spans import Span
 
 _AT, _DOT = r" ?[\[(]at[\])] ?", r"(?:\.| dot | ?[\[(]dot[\])] ?)"
 _SPELLED_EMAIL = (

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from moot.inputs.secret_spans import Span
+from moot.inputs.secrets.spans import Span
 from moot.research.privacy.addresses import find_addresses
 from moot.research.privacy.names import find_names
 from moot.research.privacy.patterns import find_patterns

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from moot.inputs.secret_spans import Span, lazy
+from moot.inputs.secrets.spans import Span, lazy
 
 _SECRET_FILE = lazy(
     r"\.env(?:[._-].*|rc|~)?|.+\.env|[._]netrc|\.(?:pgpass|pypirc|npmrc|htpasswd|git-credentials)"

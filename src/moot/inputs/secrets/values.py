@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from moot.inputs.secret_spans import Span, lazy
+from moot.inputs.secrets.spans import Span, lazy
 
 _HINTS = ("pass", "pwd", "secret", "credential", "key", "token")
 _NAME = lazy(

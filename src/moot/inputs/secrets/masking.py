@@ -7,9 +7,9 @@ code. Every repeat in a pattern is bounded or consumes what it scans, which keep
 import re
 from collections.abc import Iterable, Iterator
 
-from moot.inputs.secret_files import secret_files_in_diff
-from moot.inputs.secret_spans import Span, lazy
-from moot.inputs.secret_values import is_placeholder, named_values
+from moot.inputs.secrets.files import secret_files_in_diff
+from moot.inputs.secrets.spans import Span, lazy
+from moot.inputs.secrets.values import is_placeholder, named_values
 
 # Each is a kind, the literal prefixes that announce it, and the pattern of what follows them.
 _TOKENS = [
