@@ -25,13 +25,9 @@ from moot.evidence.contradictions import compare
 from moot.evidence.quantities import find_quantities, read_cell
 from moot.models.prompt import Form
 from moot.models.replies import Material, Unreadable, read_reply
-from moot.protocols import (
-    analyze_forms,
-    arbitration_prompts,
-    ask_ranking,
-    circle_form,
-    plan_writing,
-)
+from moot.protocols import ask_ranking, circle_form, plan_writing
+from moot.protocols.analyze.forms import ANSWER_FORM, CRITIQUE_FORM
+from moot.protocols.arbitration.prompts import RULING_FORM
 from moot.protocols.ballots import Said, read_position
 
 Trial = tuple[str, Callable[[str], str | None]]
@@ -46,8 +42,8 @@ BALLOT = Form(
     str,
 )
 FORMS = [
-    *(BALLOT, circle_form.FORM, arbitration_prompts.RULING_FORM, plan_writing._form(None)),
-    *(analyze_forms.ANSWER_FORM, analyze_forms.CRITIQUE_FORM, ask_ranking._form({"A": "a"})),
+    *(BALLOT, circle_form.FORM, RULING_FORM, plan_writing._form(None)),
+    *(ANSWER_FORM, CRITIQUE_FORM, ask_ranking._form({"A": "a"})),
 ]
 VALUES = [None, True, -1, 0.5, 10**400, float("nan"), float("inf"), "", "\ud800\0", "85%", "²", "A"]
 VALUES += ["approve", "both_valid", "use_both", "9" * 5000, "1e-999999"]
@@ -141,7 +137,7 @@ def replies(rng: random.Random, real: list[str]) -> Iterator[Trial]:
         name: value(rng) for name in (*form.fields, *form.decisive, "reasoning", "confidence")
     }
     yield damaged(rng, json.dumps(fields), SYNTAX), partial(unrecordable, form)
-    yield damaged(rng, rng.choice(real), SYNTAX), partial(unrecordable, analyze_forms.ANSWER_FORM)
+    yield damaged(rng, rng.choice(real), SYNTAX), partial(unrecordable, ANSWER_FORM)
     if rng.random() < 0.02:
         name = form.decisive[0]
         pieces = [*SYNTAX, "1", "a", f'"{name}": ', f'{{"{name}": ', f"{name}:", plain, '{"a":']

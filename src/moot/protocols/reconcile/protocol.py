@@ -11,10 +11,10 @@ from moot.evidence.findings import Finding
 from moot.inputs.document import Document
 from moot.inputs.reports import unpack
 from moot.models.panel import Panel
-from moot.protocols import arbitration_prompts, reconcile_extraction
-from moot.protocols.arbitration import Debate, arbitrate
-from moot.protocols.arbitration_narrative import debate_contexts
+from moot.protocols.arbitration import Debate, arbitrate, prompts
+from moot.protocols.arbitration.narrative import debate_contexts
 from moot.protocols.protocol import Brief, Protocol
+from moot.protocols.reconcile import extraction
 from moot.records.base import Status
 from moot.records.reasons import Reason, explain
 from moot.records.reconcile import AdjustedReport, ReconcileResult
@@ -36,8 +36,8 @@ class Reconcile(Protocol[ReconcileResult]):
             raise InputError("--extract must be rules or model.")
 
     def fingerprint(self) -> dict[str, Any]:
-        prompts = [arbitration_prompts.VERSION, reconcile_extraction.VERSION]
-        return {"kind": "reconcile", "prompts": prompts, **vars(self)}
+        versions = [prompts.VERSION, extraction.VERSION]
+        return {"kind": "reconcile", "prompts": versions, **vars(self)}
 
     def unpack(self, documents: list[Document]) -> list[Document]:
         reports = unpack(documents)
@@ -51,7 +51,7 @@ class Reconcile(Protocol[ReconcileResult]):
     async def run(self, brief: Brief, panel: Panel) -> ReconcileResult:
         reports = brief.documents
         if self.extract == "model":
-            findings, complete = await reconcile_extraction.extract(reports, panel)
+            findings, complete = await extraction.extract(reports, panel)
         else:
             findings, complete = await in_daemon_thread(partial(_find, reports)), True
         debate = await arbitrate(

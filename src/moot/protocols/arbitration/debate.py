@@ -9,9 +9,9 @@ from moot.errors import MootError, UsageError
 from moot.evidence.contradictions import Conflict, compare
 from moot.evidence.findings import Finding
 from moot.models.panel import Answer, Panel
-from moot.protocols.arbitration_narrative import narrative
-from moot.protocols.arbitration_prompts import RULING_FORM, ruling_prompt
-from moot.protocols.arbitration_rulings import flagged, reconciled, ruled, unjudged
+from moot.protocols.arbitration.narrative import narrative
+from moot.protocols.arbitration.prompts import RULING_FORM, ruling_prompt
+from moot.protocols.arbitration.rulings import flagged, reconciled, ruled, unjudged
 from moot.records.reconcile import Contradiction, DebateResults
 from moot.runtime import in_daemon_thread
 from moot.settings.schema import Reconciling

@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from moot.evidence.contradictions import Conflict
 from moot.evidence.findings import Finding
 from moot.evidence.quantities import difference, find_quantities
-from moot.protocols.arbitration_prompts import Ruling
+from moot.protocols.arbitration.prompts import Ruling
 from moot.records.reconcile import Action, Contradiction, Flag, Resolution
 
 _ACTION: dict[Resolution, Action] = {

@@ -12,16 +12,16 @@ from moot.errors import SettingsError
 from moot.evidence.passage_marks import cited_in
 from moot.evidence.verification import Verifier, marked
 from moot.models.panel import Answer, Panel
-from moot.protocols import analyze_prompts
-from moot.protocols.analyze_debate import debate, rulings
-from moot.protocols.analyze_forms import (
+from moot.protocols.analyze import prompts
+from moot.protocols.analyze.debate import debate, rulings
+from moot.protocols.analyze.forms import (
     ANSWER_FORM,
     CRITIQUE_FORM,
     REPORT_FORM,
     Written,
     seats_form,
 )
-from moot.protocols.analyze_sources import Retrieved, passages_of, retrieve
+from moot.protocols.analyze.sources import Retrieved, passages_of, retrieve
 from moot.protocols.protocol import Brief, Protocol
 from moot.records.analyze import (
     AnalyzeResult,
@@ -53,7 +53,7 @@ class Analyze(Protocol[AnalyzeResult]):
     """Tells the caller of a download."""
 
     def fingerprint(self) -> dict[str, Any]:
-        return {"kind": "analyze", "prompts": analyze_prompts.VERSION}
+        return {"kind": "analyze", "prompts": prompts.VERSION}
 
     def blank(self, brief: Brief, status: Status, reasons: list[Reason]) -> AnalyzeResult:
         return AnalyzeResult(status=status, reasons=reasons)
@@ -119,7 +119,7 @@ class _Analysis:
         lensed = [seat for seat in seats if seat.lens]
         status: StageStatus = "skipped"
         if len(seats) > SMALL_COUNCIL and lensed:
-            prompt = analyze_prompts.classify_prompt(self.question, lensed)
+            prompt = prompts.classify_prompt(self.question, lensed)
             chair = self.panel.role("chair")
             picked = await self.panel.ask(chair, prompt, seats_form(lensed), "classify")
             status = "complete" if isinstance(picked, Answer) else "failed"
@@ -141,7 +141,7 @@ class _Analysis:
 
     async def _report(self, seats: list[Seat], found: Retrieved) -> list[SeatReport]:
         answers = await self.panel.poll(
-            lambda s: analyze_prompts.report_prompt(self.question, found.by_seat[s.name], s),
+            lambda s: prompts.report_prompt(self.question, found.by_seat[s.name], s),
             REPORT_FORM,
             "report",
             seats,
@@ -172,7 +172,7 @@ class _Analysis:
         self._done("debate", plural(len(contradictions), "contradiction"), results.status)
 
     async def _critique(self, reports: list[SeatReport], passages: list[Passage]) -> None:
-        prompt = analyze_prompts.critique_prompt(self.question, passages, reports)
+        prompt = prompts.critique_prompt(self.question, passages, reports)
         said = await self.panel.ask(self.panel.role("dissenter"), prompt, CRITIQUE_FORM, "critique")
         if isinstance(said, Answer):
             self.fields["critique"] = said.value
@@ -183,7 +183,7 @@ class _Analysis:
 
     async def _synthesize(self, reports: list[SeatReport], passages: list[Passage]) -> None:
         ruled, critique = rulings(self.fields["contradictions"]), self.fields.get("critique", [])
-        prompt = analyze_prompts.answer_prompt(self.question, passages, reports, ruled, critique)
+        prompt = prompts.answer_prompt(self.question, passages, reports, ruled, critique)
         said = await self.panel.ask(self.panel.role("chair"), prompt, ANSWER_FORM, "synthesize")
         if not isinstance(said, Answer):
             self.holds.append("chair_failed")

@@ -1,0 +1,5 @@
+"""`moot reconcile`: where reports disagree, and which to believe."""
+
+from moot.protocols.reconcile.protocol import QUESTION, Reconcile
+
+__all__ = ["QUESTION", "Reconcile"]
