@@ -2,7 +2,7 @@
 
 import pytest
 
-from moot.evidence.verification import Verifier, marked
+from moot.evidence.verification.verifier import Verifier, marked
 from moot.records.analyze import Passage
 
 TEXTS = [

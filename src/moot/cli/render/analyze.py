@@ -1,7 +1,7 @@
 """An analysis: the answer and its sources, then all that should make a reader doubt it."""
 
 from moot.cli.render.screen import Part, Screen
-from moot.evidence.passage_marks import cited_in, marks
+from moot.evidence.verification.marks import cited_in, marks
 from moot.records.analyze import MARK, AnalyzeResult, Unverified
 from moot.records.reconcile_words import outcome, set_aside, topic
 from moot.records.text import one_line, plural

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from moot.evidence.claims import find_claims
-from moot.evidence.passage_marks import rewrite
+from moot.evidence.verification.marks import rewrite
 from moot.models.panel import Panel
 from moot.protocols.arbitration import Debate, arbitrate
 from moot.protocols.protocol import Brief

@@ -9,8 +9,8 @@ from typing import Any, get_args
 from moot import runtime
 from moot.counting.tally import has_quorum
 from moot.errors import SettingsError
-from moot.evidence.passage_marks import cited_in
-from moot.evidence.verification import Verifier, marked
+from moot.evidence.verification.marks import cited_in
+from moot.evidence.verification.verifier import Verifier, marked
 from moot.models.panel import Answer, Panel
 from moot.protocols.analyze import prompts
 from moot.protocols.analyze.debate import debate, rulings

@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any
 
 from moot.counting.circle import HALF
-from moot.evidence.passage_marks import cited_in
+from moot.evidence.verification.marks import cited_in
 from moot.records.analyze import MARK, AnalyzeResult, Passage
 from moot.records.calibration_words import Table
 from moot.records.circle import CircleResult, CircleRound, Evaluation

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from moot.evidence.passage_figures import figures_in
-from moot.evidence.passage_marks import Citation, blanked, citations, marks, sentences, tidy
 from moot.evidence.quantities import Quantity, difference, find_quantities
+from moot.evidence.verification.figures import figures_in
+from moot.evidence.verification.marks import Citation, blanked, citations, marks, sentences, tidy
 from moot.evidence.vocabulary import FALLS, RISES
 from moot.records.analyze import MARK, Passage, Problem
 

@@ -1,0 +1,1 @@
+"""Checking the figures of a text against the passages that it cites."""
