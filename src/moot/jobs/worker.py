@@ -18,7 +18,7 @@ from moot.jobs import heartbeat, store
 from moot.jobs.kind import Context, Kind
 from moot.ledger import chain
 from moot.records.base import now
-from moot.records.jobs import BATCH, DELIBERATION, Job
+from moot.records.jobs import BATCH, DELIBERATION, RESEARCH, Job
 from moot.records.text import plural
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class Worker:
         self._strange: set[str] = set()
 
     def start(self) -> Self:
-        with needs_extra("jobs", "Running jobs"):
+        with needs_extra("research" if RESEARCH in self._kinds else "jobs", "Running jobs"):
             from moot.jobs.engine import Engine
         if not _only_one.acquire(blocking=False):
             raise BusyError("This process already has a worker. Stop that one first.")
