@@ -51,7 +51,7 @@ def test_a_worker_asks_and_records_what_the_caller_would_have(database, council,
         assert queued.model_dump(exclude=own | timed) == direct.model_dump(exclude=own | timed)
     assert sent == sorted(json.dumps(call.body) for call in server.calls)
     assert database.sql("SELECT * FROM orders") == []
-    assert seated.jobs() == []
+    assert {job.id for job in seated.jobs()} == {job.id for job in jobs}
     assert seated.verify().ok
 
 

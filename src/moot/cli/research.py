@@ -79,11 +79,11 @@ def jobs(
         Option("--status", metavar="STATUS", help="Only pending, running, completed or failed."),
     ] = None,
     all_kinds: Annotated[
-        bool, Option("--all", help="List deliberations, batches and messages too.")
+        bool, Option("--all", help="List batches and messages too.")
     ] = False,
     limit: Annotated[int, Option(metavar="N", help="At most this many.")] = 100,
 ) -> None:
-    """List research jobs, newest first."""
+    """List research and queued deliberations, newest first."""
     council = shared.council()
     if job_id is not None:
         shared.report(council.job(job_id), "job")

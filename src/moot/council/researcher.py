@@ -92,13 +92,13 @@ class Researcher:
     def jobs(
         self, *, status: str | None = None, all_kinds: bool = False, limit: int = 100
     ) -> list[Job]:
-        """Research jobs, newest first, and with `all_kinds` every other kind too."""
+        """Research and queued deliberations, newest first, or with `all_kinds` every job."""
         if status not in (None, *_STATUSES):
             raise InputError(f"--status must be one of {', '.join(_STATUSES)}.")
         if not 0 < limit < 2**31:
             raise InputError("--limit must be 1 or more, and under two billion.")
-        wanted = [] if all_kinds else [tables.jobs.c.kind == RESEARCH]
-        wanted += [tables.jobs.c.status == status] if status else []
+        wanted = [tables.jobs.c.status == status] if status else []
+        wanted += [] if all_kinds else [tables.jobs.c.kind.in_((RESEARCH, DELIBERATION))]
         with self._chamber.ledger.database.reading() as connection:
             return store.find(connection, *wanted, limit=limit)
 

@@ -58,11 +58,11 @@ async def jobs(
     service: Serving,
     status: JobStatus | None = None,
     everything: Annotated[
-        bool, Query(alias="all", description="Every kind, not only research.")
+        bool, Query(alias="all", description="Batches and messages too.")
     ] = False,
     limit: Annotated[int, Query(ge=1, le=5000)] = 100,
 ) -> Response:
-    """Jobs, newest first."""
+    """Research and queued deliberations, newest first."""
     listing = service.council.jobs
     return reply(await service.call(listing, status=status, all_kinds=everything, limit=limit))
 
