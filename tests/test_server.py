@@ -95,6 +95,13 @@ def test_only_the_settings_models_may_be_named_and_none_for_a_gate(service, serv
         assert sorted(call.model for call in server.calls) == used
 
 
+def test_a_gates_asker_cannot_cut_replies_short(service, server):
+    asked = {"question": "Ship it?", "gate": True, "max_tokens": 9}
+    record = service(TWO_SEATS).user("ci").post(VOTE, json=asked).json()
+    assert [call.max_tokens > 9 for call in server.calls] == [True, True]
+    assert "max_tokens" in record["warnings"][0]
+
+
 def test_a_gate_uses_the_servers_settings_from_its_own_folder(settings, monkeypatch):
     settings(TWO_SEATS).rename("moot.toml")
     monkeypatch.delenv("MOOT_CONFIG")
@@ -236,9 +243,8 @@ def test_an_async_request_and_research_become_jobs(service, server, wired, unfil
     assert (done.status_code, done.json()["id"]) == (200, queued.json()["id"])
     [memory] = user.get("/v1/memory").json()
     assert user.get(queued.headers["Location"]).json()["answer"] == memory["content"]
-    assert [job["id"] for job in user.get("/v1/jobs?status=completed").json()] == [
-        done.json()["id"]
-    ]
+    listed = [job["id"] for job in user.get("/v1/jobs?status=completed").json()]
+    assert listed == [reply.json()["id"] for reply in (done, later[0], first)]
     record_id = user.get(first.headers["Location"]).json()["record_id"]
     direct = user.post(VOTE, json={"question": "Ship?"}, headers={"Idempotency-Key": "k"}).json()
     assert (direct["id"], direct["actor"], len(server.calls)) == (record_id, "ci", 4)

@@ -38,11 +38,8 @@ Option = Annotated[str, Field(max_length=1000, coerce_numbers_to_str=True)]
 Labels = Annotated[
     list[Label], BeforeValidator(_or_one, json_schema_input_type=list[Label] | Label)
 ]
-Options = Annotated[
-    list[Option],
-    Field(max_length=250),
-    BeforeValidator(_or_commas, json_schema_input_type=list[Option] | str),
-]
+_Listed = Annotated[list[Option], Field(max_length=250)]
+Options = Annotated[_Listed, BeforeValidator(_or_commas, json_schema_input_type=_Listed | str)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Rounds = Annotated[int, Field(ge=1, le=MOST_ROUNDS)]
 

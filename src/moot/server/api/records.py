@@ -96,7 +96,8 @@ async def review(
     """Decide someone else's request that is `needs_review` or `rejected`."""
     if body.decision is None and body.answer is None:
         raise FieldError("decision", "Give approve or reject, or else an `answer`.")
-    given = body.model_dump() | {"key": request_key(actor, key, f"review {record_id}", body)}
+    given = body.model_dump()
+    given["key"] = request_key(actor, key, f"review {record_id}", body)
     return reply(await service.call(service.council.review_as, actor, record_id, **given))
 
 
