@@ -25,10 +25,12 @@ from moot.evidence.contradictions import compare
 from moot.evidence.quantities import find_quantities, read_cell
 from moot.models.prompt import Form
 from moot.models.replies import Material, Unreadable, read_reply
-from moot.protocols import ask_ranking, circle_form, plan_writing
 from moot.protocols.analyze.forms import ANSWER_FORM, CRITIQUE_FORM
 from moot.protocols.arbitration.prompts import RULING_FORM
+from moot.protocols.ask import ranking
 from moot.protocols.ballots import Said, read_position
+from moot.protocols.circle.form import FORM as CIRCLE_FORM
+from moot.protocols.plan import writing
 
 Trial = tuple[str, Callable[[str], str | None]]
 """An input, and a check that names what is wrong with its reading."""
@@ -42,8 +44,8 @@ BALLOT = Form(
     str,
 )
 FORMS = [
-    *(BALLOT, circle_form.FORM, RULING_FORM, plan_writing._form(None)),
-    *(ANSWER_FORM, CRITIQUE_FORM, ask_ranking._form({"A": "a"})),
+    *(BALLOT, CIRCLE_FORM, RULING_FORM, writing._form(None)),
+    *(ANSWER_FORM, CRITIQUE_FORM, ranking._form({"A": "a"})),
 ]
 VALUES = [None, True, -1, 0.5, 10**400, float("nan"), float("inf"), "", "\ud800\0", "85%", "²", "A"]
 VALUES += ["approve", "both_valid", "use_both", "9" * 5000, "1e-999999"]

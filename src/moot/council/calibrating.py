@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from moot.errors import InputError
-from moot.protocols import ask_prompts, vote_prompts
 from moot.records.digest import digest
 from moot.records.vote import VoteResult
 from moot.settings.schema import Seat
@@ -15,13 +15,13 @@ if TYPE_CHECKING:  # A plain vote imports none of it.
 
 CalibrationLike: TypeAlias = "Calibration | str | os.PathLike[str]"
 
-_VERSIONS = {"vote": vote_prompts.VERSION, "ask": ask_prompts.VERSION}
-
 
 def fingerprint(seats: Iterable[Seat], kind: str, *, version: int | None = None) -> str:
     """`kind` is "vote" or "ask". `version` is that of its prompts, by default today's."""
     members = sorted((seat.name, seat.model_name, seat.lens or "") for seat in seats)
-    return digest([members, kind, _VERSIONS[kind] if version is None else version])
+    if version is None:
+        version = import_module(f"moot.protocols.{kind}.prompts").VERSION
+    return digest([members, kind, version])
 
 
 def stored_fingerprint(record: VoteResult, settings: Mapping[str, Any]) -> str:

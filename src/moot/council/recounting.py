@@ -21,7 +21,7 @@ from moot.errors import InputError
 from moot.inputs.votes_file import read_votes
 from moot.ledger.history import Filters, history
 from moot.ledger.ledger import Ledger
-from moot.protocols.ask_ranking import Ranked
+from moot.protocols.ask.ranking import Ranked
 from moot.records.ask import AskResult
 from moot.records.base import Status
 from moot.records.calibration import Calibration, Item

@@ -1,7 +1,7 @@
 """From seats' replies to ballots, and from ballots to the fields of a result."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from moot.counting.flags import read_flags
@@ -81,3 +81,11 @@ def counted(ballots: Sequence[Ballot], tally: Tally) -> dict[str, Any]:
         "individual_votes": list(ballots),
         "reasoning_hash": digest(sorted((b.specialist, b.reasoning) for b in ballots)),
     }
+
+
+def quote(heading: str, ballots: Iterable[Ballot]) -> str:
+    lines = [
+        f"- {b.specialist} ({', '.join([b.position, *b.concern_flags])}): {b.reasoning}".rstrip()
+        for b in ballots
+    ]
+    return "\n".join([f"{heading}:", *lines]) if lines else ""

@@ -9,11 +9,12 @@ from moot.ledger.chain import Event
 from moot.ledger.stored import LABELS, OUTCOME
 from moot.models import prices
 from moot.models.inquiry import estimate_tokens
-from moot.protocols import ask_prompts, vote_prompts
 from moot.protocols.ask import Ask
+from moot.protocols.ask.prompts import answer_prompt
 from moot.protocols.circle import Circle
-from moot.protocols.circle_prompts import Prompts
+from moot.protocols.circle.prompts import Prompts
 from moot.protocols.protocol import Brief, Protocol
+from moot.protocols.vote.prompts import ballot_prompt
 from moot.records.base import Record, Usage
 from moot.records.batch import AUDIT, PENDING, RowResult
 from moot.records.circle import CircleResult
@@ -110,9 +111,9 @@ def estimate(protocol: Protocol[Any], task: Task, seats: tuple[Seat, ...]) -> li
         if isinstance(protocol, Circle):
             prompt = Prompts(task.brief, seats, protocol.rounds, None).after([], None, seat)
         elif isinstance(protocol, Ask):
-            prompt = ask_prompts.answer_prompt(task.brief.case, seat, short=True)
+            prompt = answer_prompt(task.brief.case, seat, short=True)
         else:
-            prompt = vote_prompts.ballot_prompt(task.brief.case, seat)
+            prompt = ballot_prompt(task.brief.case, seat)
         drafted = sum(call.specialist == seat.name for call in task.past.drafts)
         for held in range(drafted, getattr(protocol, "rounds", 1)):
             sent = estimate_tokens(prompt.text) + held * len(seats) * REPLY_TOKENS

@@ -13,7 +13,7 @@ from moot.counting.answers import borda
 from moot.counting.tally import dissent_score, exact, leader
 from moot.models.panel import Answer, Panel
 from moot.models.prompt import Form, read_text, read_texts
-from moot.protocols.ask_prompts import ranking_prompt
+from moot.protocols.ask.prompts import ranking_prompt
 from moot.protocols.protocol import Brief
 from moot.protocols.rounds import shuffled
 from moot.records.ask import Ranking, Standing

@@ -1,10 +1,9 @@
 """A vote's `response`, composed from the count. No model restates a tally."""
 
-from collections.abc import Iterable
-
+from moot.protocols.ballots import quote
 from moot.records.reasons import explain
 from moot.records.text import plural
-from moot.records.vote import Ballot, VoteResult
+from moot.records.vote import VoteResult
 
 
 def compose(result: VoteResult) -> str:
@@ -31,11 +30,3 @@ def compose(result: VoteResult) -> str:
         quote("For the majority", sorted(plain, key=lambda b: -(b.confidence or 0))[:1]),
     ]
     return "\n\n".join(filter(None, sections))
-
-
-def quote(heading: str, ballots: Iterable[Ballot]) -> str:
-    lines = [
-        f"- {b.specialist} ({', '.join([b.position, *b.concern_flags])}): {b.reasoning}".rstrip()
-        for b in ballots
-    ]
-    return "\n".join([f"{heading}:", *lines]) if lines else ""

@@ -11,12 +11,11 @@ from moot.counting.verdict import Count, Verdict
 from moot.errors import InputError, SettingsError
 from moot.models.panel import Answer, Panel
 from moot.models.prompt import Form, read_text
-from moot.protocols import ask_prompts
-from moot.protocols.ask_ranking import rank
-from moot.protocols.ballots import Said, counted
+from moot.protocols.ask import prompts
+from moot.protocols.ask.ranking import rank
+from moot.protocols.ballots import Said, counted, quote
 from moot.protocols.names import Anonymiser
 from moot.protocols.protocol import Brief, Protocol
-from moot.protocols.vote_response import quote
 from moot.protocols.waves import counting_in_force, gather_ballots
 from moot.records.ask import AskResult
 from moot.records.base import Status
@@ -45,10 +44,10 @@ class Ask(Protocol[AskResult]):
             raise InputError("--calibration and --thrifty count brief answers. Add --short.")
 
     def in_force(self) -> dict[str, Any]:
-        return counting_in_force(ask_prompts.VERSION, self.calibration, thrifty=self.thrifty)
+        return counting_in_force(prompts.VERSION, self.calibration, thrifty=self.thrifty)
 
     def fingerprint(self) -> dict[str, Any]:
-        return {"kind": "ask", "prompts": ask_prompts.VERSION, "short": self.short}
+        return {"kind": "ask", "prompts": prompts.VERSION, "short": self.short}
 
     def blank(self, brief: Brief, status: Status, reasons: list[Reason]) -> AskResult:
         return AskResult(status=status, reasons=reasons, short=self.short)
@@ -87,7 +86,7 @@ class Ask(Protocol[AskResult]):
             max_tokens=1024 if self.short else 2048,
             loose=True,
         )
-        prompt = partial(ask_prompts.answer_prompt, brief.case, short=self.short)
+        prompt = partial(prompts.answer_prompt, brief.case, short=self.short)
 
         def count(ballots: list[Ballot]) -> Count:
             spelled = spellings([ballot.position for ballot in ballots])
@@ -140,7 +139,7 @@ async def _rank_and_chair(
         return Verdict("needs_review", [*holds, "ranking_tied"]), fields
     if chair is not None:
         minority = [shown(answer) for answer in ranked.points if answer != winner]
-        prompt = ask_prompts.chair_prompt(brief.case, shown(winner), minority)
+        prompt = prompts.chair_prompt(brief.case, shown(winner), minority)
         written = await panel.ask(chair, prompt, _CHAIR_FORM, "chair")
         if isinstance(written, Answer):
             fields |= {"response": _led_by(winner, written.value), "written_by": "chair"}

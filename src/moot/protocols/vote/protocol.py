@@ -9,12 +9,12 @@ from moot.counting.verdict import Count, Verdict
 from moot.errors import InputError
 from moot.models.panel import Panel
 from moot.models.prompt import Form, Prompt
-from moot.protocols import vote_prompts
 from moot.protocols.ballots import Said, counted, read_position
 from moot.protocols.names import Anonymiser
 from moot.protocols.protocol import Brief, Protocol
 from moot.protocols.rounds import debate_parts, hold_rounds, require_rounds
-from moot.protocols.vote_response import compose
+from moot.protocols.vote import prompts
+from moot.protocols.vote.response import compose
 from moot.protocols.waves import counting_in_force, gather_ballots
 from moot.records.base import STANDING, Status
 from moot.records.case import Case
@@ -54,10 +54,10 @@ class Vote(Protocol[VoteResult]):
             )
 
     def in_force(self) -> dict[str, Any]:
-        return counting_in_force(vote_prompts.VERSION, self.calibration, thrifty=self.thrifty)
+        return counting_in_force(prompts.VERSION, self.calibration, thrifty=self.thrifty)
 
     def fingerprint(self) -> dict[str, Any]:
-        return {"kind": "vote", "prompts": vote_prompts.VERSION, "rounds": self.rounds}
+        return {"kind": "vote", "prompts": prompts.VERSION, "rounds": self.rounds}
 
     def blank(self, brief: Brief, status: Status, reasons: list[Reason]) -> VoteResult:
         return VoteResult(
@@ -138,22 +138,22 @@ class Vote(Protocol[VoteResult]):
 
         def prompt(seat: Seat) -> Prompt:
             heard = debate_parts(views, seat, hide, f"{brief.input_hash}/{number}") if views else ()
-            return vote_prompts.ballot_prompt(brief.case, seat, heard and (*heard, VOTE_AGAIN))
+            return prompts.ballot_prompt(brief.case, seat, heard and (*heard, VOTE_AGAIN))
 
         def so_far(ballots: list[Ballot]) -> Count:
             return self.count(brief, seats, [ballots])
 
         stage = f"round {number}" if earlier else "vote"
-        poll = partial(panel.poll, prompt, ballot_form(brief.case, panel), stage)
+        poll = partial(panel.poll, prompt, ballot_form(brief.case), stage)
         thrift = so_far if self._is_thrifty(brief) else None
         return await gather_ballots(seats, poll, self.kept.get(number, {}), thrift)
 
 
-def ballot_form(case: Case, panel: Panel) -> Form[Said]:
+def ballot_form(case: Case) -> Form[Said]:
     positions = (*case.options, ABSTAIN) if case.options else POSITIONS
     return Form(
         name="ballot",
-        fields=vote_prompts.ballot_fields(positions, panel.seats),
+        fields=prompts.ballot_fields(positions),
         decisive=("position",),
         parse=lambda fields: Said.read(read_position(fields["position"], positions), fields),
         summary=lambda said: said.position,

@@ -11,9 +11,8 @@ from typing import Any
 from moot.counting import circle as count
 from moot.errors import InputError
 from moot.models.panel import Panel
-from moot.protocols import circle_prompts
-from moot.protocols.circle_form import FORM
-from moot.protocols.circle_prompts import Prompts
+from moot.protocols.circle.form import FORM
+from moot.protocols.circle.prompts import VERSION, Prompts
 from moot.protocols.protocol import Brief, Protocol
 from moot.protocols.rounds import hold_rounds, require_rounds
 from moot.records.base import Status
@@ -45,7 +44,7 @@ class Circle(Protocol[CircleResult]):
 
     def fingerprint(self) -> dict[str, Any]:
         options = {"rounds": self.rounds, "strict": self.strict, "criterion": self.criterion}
-        return {"kind": "circle", "prompts": circle_prompts.VERSION, **options}
+        return {"kind": "circle", "prompts": VERSION, **options}
 
     def blank(self, brief: Brief, status: Status, reasons: list[Reason]) -> CircleResult:
         result = CircleResult(

@@ -11,13 +11,13 @@ from moot.counting.tally import exact
 from moot.inputs.secrets import mask
 from moot.models.panel import Answer, Panel
 from moot.models.prompt import Form, read_text, read_texts
-from moot.protocols.plan_prompts import ANGLES, planner_prompt
+from moot.protocols.plan.prompts import ANGLES, planner_prompt
 from moot.records.plan import Candidate, SolverConfig
 from moot.records.text import one_line, plural
 from moot.settings.schema import Seat
 
 if TYPE_CHECKING:
-    from moot.protocols.plan_schema import OutputSchema
+    from moot.protocols.plan.schema import OutputSchema
 
 TEMPERATURES = (0.7, 0.8, 0.9, 1.0)
 """For the first try and each rewrite. Some providers accept nothing above 1."""

@@ -6,9 +6,9 @@ from typing import Any
 from moot.errors import InputError, SettingsError
 from moot.models.panel import Answer, Panel
 from moot.models.prompt import Form, read_text
-from moot.protocols import plan_prompts
-from moot.protocols.plan_voting import Held, Voting
-from moot.protocols.plan_writing import Drafting
+from moot.protocols.plan import prompts
+from moot.protocols.plan.voting import Held, Voting
+from moot.protocols.plan.writing import Drafting
 from moot.protocols.protocol import Brief, Protocol
 from moot.protocols.rounds import hold_rounds, require_rounds
 from moot.records.base import Status
@@ -23,13 +23,13 @@ class Plan(Protocol[PlanResult]):
         self.solver = solver
         self.schema = None
         if output_schema is not None:
-            from moot.protocols.plan_schema import OutputSchema
+            from moot.protocols.plan.schema import OutputSchema
 
             self.schema = OutputSchema(output_schema)
 
     def fingerprint(self) -> dict[str, Any]:
         options = self.solver.model_dump(mode="json") | {"schema": self.schema and self.schema.text}
-        return {"kind": "plan", "prompts": plan_prompts.VERSION, **options}
+        return {"kind": "plan", "prompts": prompts.VERSION, **options}
 
     def blank(self, brief: Brief, status: Status, reasons: list[Reason]) -> PlanResult:
         return PlanResult(status=status, reasons=reasons, solver=self.solver)
@@ -61,7 +61,7 @@ class Plan(Protocol[PlanResult]):
         doubt = "" if result.status == "decided" else f"Not decided. {explain(result.reasons)}"
         if result.winner is None or result.status == "failed":
             return doubt
-        plan = plan_prompts.describe(result.winner)
+        plan = prompts.describe(result.winner)
         critique = result.critique and f"The dissenter's critique:\n{result.critique}"
         return "\n\n".join(filter(None, [doubt, plan, critique]))
 
@@ -98,7 +98,7 @@ def _voters(panel: Panel) -> list[Seat]:
 
 
 async def _critique(panel: Panel, dissenter: Seat, plans: Sequence[Candidate]) -> str | None:
-    prompt = plan_prompts.critique_prompt(panel.case, list(map(plan_prompts.describe, plans)))
+    prompt = prompts.critique_prompt(panel.case, list(map(prompts.describe, plans)))
     reply = await panel.ask(dissenter, prompt, _CRITIQUE_FORM, "critique")
     return reply.value if isinstance(reply, Answer) else None
 

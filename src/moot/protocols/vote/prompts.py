@@ -38,7 +38,7 @@ Examples from other cases:
 "position": "approve", "confidence": 0.8, "concern_flags": []}"""
 
 
-def ballot_fields(positions: tuple[str, ...], seats: tuple[Seat, ...]) -> dict[str, dict[str, Any]]:
+def ballot_fields(positions: tuple[str, ...]) -> dict[str, dict[str, Any]]:
     """One schema for all seats, since some providers count it as part of the shared prefix."""
     return {
         "position": {"type": "string", "enum": list(positions)},

@@ -16,8 +16,8 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from moot.errors import InputError
-from moot.protocols.plan_checking import Checker
-from moot.protocols.plan_strict import strict_form
+from moot.protocols.plan.checking import Checker
+from moot.protocols.plan.strict import strict_form
 from moot.records.text import clean, one_line
 
 
