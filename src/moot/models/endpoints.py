@@ -1,12 +1,14 @@
 """One endpoint for each provider: its back end, its limits and what was learned about it."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from moot.errors import needs_extra
 from moot.models.backend import Backend, Dialect, Request
+from moot.models.brake import Brake
 from moot.settings.providers import Connection, connection
 from moot.settings.schema import Settings
 
@@ -23,11 +25,14 @@ class Endpoint:
     def __post_init__(self) -> None:
         self._slots = asyncio.Semaphore(self.max_concurrency)
         self._next_start = 0.0
+        self.brakes: dict[str, Brake] = defaultdict(Brake)
+        """By model, as a request names it."""
 
     @asynccontextmanager
     async def turn(self, request: Request) -> AsyncIterator[None]:
         """Queue for a slot and for the rate limit, then hold the slot."""
         async with self._slots, self.backend.admit(request):
+            await self.brakes[request.model].wait()
             if self.requests_per_minute:
                 now = asyncio.get_running_loop().time()
                 start = max(now, self._next_start)

@@ -65,6 +65,7 @@ class Inquiry(Generic[T]):
         self._timeout = self.sitting.timeout or self.endpoint.backend.timeout
         self._seconds_left = self._timeout
         self._retries = 0
+        self._model = self.seat.model_name.partition(":")[2]
         self._max_tokens = self.seat.max_tokens or self.form.max_tokens
 
     async def answer(self) -> T:
@@ -146,6 +147,8 @@ class Inquiry(Generic[T]):
             seconds = asked * random.uniform(1, 1.1)
         if not fault.transient or self._retries == RETRIES or seconds >= self._seconds_left:
             raise fault
+        if asked and fault.kind == "rate_limit":
+            self.endpoint.brakes[self._model].refused(asked)
         self._retries += 1
         self._seconds_left -= seconds
         await asyncio.sleep(seconds)
@@ -155,7 +158,7 @@ class Inquiry(Generic[T]):
         if notebook and (noted := notebook.take(self.seat.name, self.prompt, self.sitting.calls)):
             return Completion(noted)
         request = Request(
-            model=self.seat.model_name.partition(":")[2],
+            model=self._model,
             system=self.prompt.system if dialect.system_role else "",
             user=self.prompt.user if dialect.system_role else self.prompt.text,
             schema_name=self.form.name,
@@ -179,6 +182,7 @@ class Inquiry(Generic[T]):
             except BaseException as error:
                 self._log(started, error=self.sitting.scrub(str(error) or type(error).__name__))
                 raise
+            self.endpoint.brakes[self._model].answered()
             completion = replace(completion, text=self.sitting.scrub(completion.text))
             self._log(started, completion)
             if notebook and completion.stop == "finished":
