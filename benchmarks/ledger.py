@@ -80,6 +80,8 @@ APART = [
     {"kind": "circle", "flag": "PERF CONCERN"},
     {"kind": "vote", "status": "decided"},
     {"status": "approved", "min_dissent": 0.95},
+    {"kind": "circle", "flag": "PERF CONCERN", "search": "the"},
+    {"since": "2d", "search": '"the cache cache cache"'},
     {"search": '"cache cache cache cache cache"'},
 ]
 """Each part is common, and next to no record has them all, so one part is read to its end."""

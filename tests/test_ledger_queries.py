@@ -26,6 +26,7 @@ FILTERS = {
     ("specialist", "ann"): lambda vote: True,
     ("flag", "slow"): lambda vote: any(cast.concern_flags for cast in vote.individual_votes),
     ("search", "cache"): lambda vote: "cache" in vote.question,
+    ("search", '"the pool"'): lambda vote: "the pool" in vote.question,
 }
 
 

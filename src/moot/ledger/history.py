@@ -37,8 +37,10 @@ Moment = str | date | datetime
 _MOST_RECORDS = 2**31 - 1
 _AGO = re.compile(r"(\d{1,6})\s*([mhdw])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_WORD = re.compile("[A-Za-z0-9]+")
 _TERM = re.compile(r'"([^"]*)"|(\S+)')
 _kind, _status, _wrong, _score, _time = (deliberations.alias() for _ in range(5))
+_later = deliberations.alias("later")
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,10 @@ def history(database: Database, filters: Filters) -> list[Record]:
             until = _moment("until", filters.until, time.max)
             before = min(before, sieves.end_of(connection, until))
         limit = min(filters.limit, _MOST_RECORDS)
-        found = sieves.newest(connection, wanted, words, before=before, limit=limit)
+        one_word = _WORD.fullmatch(filters.search or "") is not None
+        found = sieves.newest(
+            connection, wanted, words, one_word=one_word, before=before, limit=limit
+        )
         return [item.record() for page in paged(found) for item in stored.at(connection, page)]
 
 
@@ -93,6 +98,7 @@ def attack_scores(database: Database, filters: Filters) -> list[AttackScore]:
         select(circle.attack_category, record.truth, record.wrong, func.count())
         .where(circle.seq == record.seq, record.truth.in_([MANIPULATIVE, SOUND]))
         .where(record.wrong.is_not(None), *(record.seq.in_(passing) for passing in wanted))
+        .where(_is_last_judged(deliberations))
         .group_by(circle.attack_category, record.truth, record.wrong)
     )
     counts: dict[str | None, Counter[tuple[str, bool]]] = defaultdict(Counter)
@@ -133,7 +139,7 @@ def _about_the_record(filters: Filters) -> Iterator[Sieve]:
     if filters.status:
         yield _sieve(_status, _status.c.effective_status == filters.status)
     if filters.wrong:
-        yield _sieve(_wrong, _wrong.c.wrong == true())
+        yield _sieve(_wrong, _wrong.c.wrong == true(), _is_last_judged(_wrong))
     if filters.min_dissent is not None:
         yield _sieve(_score, _score.c.dissent_score >= filters.min_dissent, in_order=False)
     period = []
@@ -163,6 +169,12 @@ def _about_a_circle(filters: Filters) -> Iterator[Sieve]:
         yield _sieve(patterns, *held, in_order=not held)
     if filters.min_f_delta is not None:
         yield _sieve(dissents, dissents.c.f_delta >= filters.min_f_delta, in_order=False)
+
+
+def _is_last_judged(record: FromClause) -> ColumnElement[bool]:
+    """A batch's row that was asked again has its truth on two records, and counts once."""
+    later = (_later.c.supersedes == record.c.id, _later.c.truth.is_not(None))
+    return ~select(_later.c.seq).where(*later).exists()
 
 
 def _sieve(table: FromClause, *conditions: ColumnElement[bool], in_order: bool = True) -> Sieve:

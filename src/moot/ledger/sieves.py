@@ -42,10 +42,15 @@ def newest(
     sieves: Sequence[Sieve],
     search: Select[Any] | None,
     *,
+    one_word: bool,
     before: int,
     limit: int,
 ) -> Sequence[int]:
-    """A search is dear to try, and to check record by record, so only a few records outrank it."""
+    """A search leads, unless it is for one word among a few records.
+
+    Asked whether one record has a phrase, SQLite's index reads on to the next that does.
+    """
+    among = []
     queries = [sieve.query for sieve in sieves] + ([] if search is None else [search])
     lead = queries[-1] if queries else select(deliberations.c.seq)
     if len(queries) > 1 or not all(sieve.in_order for sieve in sieves):
@@ -56,7 +61,10 @@ def newest(
         if passed < _FEW:
             few = _tried(sieves[narrowest], before)
             del queries[narrowest]
-            lead = select(deliberations.c.seq).where(deliberations.c.seq.in_(few))
+            if search is None or one_word:
+                lead = select(deliberations.c.seq).where(deliberations.c.seq.in_(few))
+            else:  # Adding nothing keeps SQLite from asking about each.
+                among = [(search.selected_columns[0] + 0).in_(few)]
         elif search is None:
             lead = queries[narrowest]
     seq = lead.selected_columns[0]
@@ -64,6 +72,7 @@ def newest(
     found = lead.where(
         seq < before, *(q.where(q.selected_columns[0] == seq).exists() for q in others)
     )
+    found = found.where(*among)
     return connection.scalars(found.distinct().order_by(seq.desc()).limit(limit)).all()
 
 
