@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from moot.counting.verdict import Count
-from moot.models.panel import Answer
+from moot.models.panel import Answer, Panel
 from moot.protocols.ballots import Said, to_ballot
 from moot.records.vote import Ballot
 from moot.settings.schema import Seat
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 async def gather_ballots(
+    panel: Panel,
     seats: Sequence[Seat],
     poll: Callable[[Sequence[Seat]], Awaitable[list[Answer[Said]]]],
     kept: Mapping[str, Ballot],
@@ -22,9 +23,11 @@ async def gather_ballots(
     """The ballots in seat order, and the seats skipped. `thrift` counts the ballots so far.
 
     A kept ballot is heard when its seat's turn comes, so the waves are those of a fresh vote.
+    No model is loaded unless a seat has to be asked.
     """
     cast = dict(kept)
     asked: set[str] = set()
+    unprepared = [seat for seat in seats if seat.name not in kept]
 
     def next_seats() -> Sequence[Seat]:
         if thrift is None:
@@ -36,7 +39,11 @@ async def gather_ballots(
 
     while wave := next_seats():
         asked |= {seat.name for seat in wave}
-        for answer in await poll([seat for seat in wave if seat.name not in cast]):
+        unheard = [seat for seat in wave if seat.name not in cast]
+        if unheard and unprepared:
+            await panel.prepare(unprepared)
+            unprepared = []
+        for answer in await poll(unheard):
             cast[answer.seat.name] = to_ballot(answer)
     skipped = [seat.name for seat in seats if seat.name not in asked and seat.name not in cast]
     return [cast[seat.name] for seat in seats if seat.name in cast], skipped

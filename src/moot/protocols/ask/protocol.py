@@ -54,7 +54,8 @@ class Ask(Protocol[AskResult]):
 
     async def run(self, brief: Brief, panel: Panel) -> AskResult:
         chair = None if self.short else _chair(panel)
-        await panel.prepare([*panel.seats, *([chair] if chair else [])])
+        if chair:
+            await panel.prepare([*panel.seats, chair])
         count = await self._answers(brief, panel)
         ballots, verdict = list(count.rounds[0]), count.verdict()
         fields = counted(ballots, count.final)
@@ -101,6 +102,7 @@ class Ask(Protocol[AskResult]):
             )
 
         ballots, skipped = await gather_ballots(
+            panel,
             panel.seats,
             partial(panel.poll, prompt, form, "answer"),
             self.kept.get(1, {}),
@@ -126,7 +128,7 @@ def _chair(panel: Panel) -> Seat | None:
 async def _rank_and_chair(
     brief: Brief, panel: Panel, ballots: list[Ballot], chair: Seat | None
 ) -> tuple[Verdict, dict[str, Any]]:
-    hide = Anonymiser(panel.seats, brief.case)
+    hide = Anonymiser(panel.seats, brief.case, ballots)
 
     def shown(answer: str) -> str:
         why = min(ballot.reasoning for ballot in ballots if ballot.position == answer)

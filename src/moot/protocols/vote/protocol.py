@@ -70,8 +70,6 @@ class Vote(Protocol[VoteResult]):
         )
 
     async def run(self, brief: Brief, panel: Panel) -> VoteResult:
-        await panel.prepare(panel.seats)
-
         def undecided(ballots: list[Ballot]) -> bool:
             tally = self.count(brief, panel.seats, [ballots]).final
             return tally.has_quorum and tally.split
@@ -146,7 +144,7 @@ class Vote(Protocol[VoteResult]):
         stage = f"round {number}" if earlier else "vote"
         poll = partial(panel.poll, prompt, ballot_form(brief.case), stage)
         thrift = so_far if self._is_thrifty(brief) else None
-        return await gather_ballots(seats, poll, self.kept.get(number, {}), thrift)
+        return await gather_ballots(panel, seats, poll, self.kept.get(number, {}), thrift)
 
 
 def ballot_form(case: Case) -> Form[Said]:
