@@ -6,12 +6,14 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
 from support.model_server import Reply, ballot
 
 from moot import InputError
+from moot.models.backend import Backend
 
 SEATS = "".join(f'[[seats]]\nname = "{n}"\nprices = {{input = 1, output = 1}}\n' for n in "ABC")
 OUT = Path("out.csv")
@@ -71,6 +73,61 @@ def test_only_the_failed_seat_is_asked_again(council, server, protocol, calls):
     assert moot.batch(file, OUT, protocol=protocol).usage.calls == 0
     assert read()[0]["B"] == read()[0]["A"] != ""
     assert len(moot.forget(read()[0]["record_id"])) == 2
+
+
+@pytest.mark.parametrize("protocol", ["vote", "ask", "circle"])
+@pytest.mark.usefixtures("database")
+def test_a_row_that_was_asked_again_counts_once(council, server, protocol):
+    moot, file = council(SEATS), sheet("Go,reject", header="question,truth")
+    said = ballot() | {"answer": "4", "T": 0.9, "I": 0.1, "F": 0.1}
+    server.script = lambda call: Reply("Gone", status=404) if call.seat == "B" else said
+    moot.batch(file, OUT, protocol=protocol)
+    server.script = lambda call: said
+    moot.batch(file, OUT, protocol=protocol)
+    newer, older = moot.history()
+    assert (newer.supersedes, moot.history(wrong=True)) == (older.id, [newer])
+    if protocol == "circle":
+        assert [score.missed for score in moot.attacks()] == [1]
+    else:
+        assert [item.id for item in moot.recount()] == [newer.id]
+    assert moot.verify().ok
+
+
+@pytest.mark.parametrize("how", [{}, {"thrifty": True}, {"protocol": "ask"}])
+def test_a_finished_batch_loads_no_model(council, server, monkeypatch, how):
+    loaded = []
+
+    async def prepare(backend, notify):
+        loaded.append(backend)
+
+    monkeypatch.setattr(Backend, "prepare", prepare)
+    server.script = lambda call: ballot() | {"answer": "4"}
+    moot, file = council(SEATS), sheet("Go")
+    moot.batch(file, OUT, **how)
+    assert len(loaded) == 1
+    assert (moot.batch(file, OUT, **how).reused, len(loaded)) == (1, 1)
+
+
+def test_requests_per_minute_holds_across_rows(council, server):
+    arrived = []
+    server.script = lambda call: arrived.append(time.monotonic()) or ballot()
+    moot, started = council(SEATS, provider="requests_per_minute = 1200"), time.monotonic()
+    assert moot.batch(numbered(4), OUT).statuses == {"approved": 4}
+    assert all(moment - started >= 0.05 * n for n, moment in enumerate(sorted(arrived)))
+
+
+def test_retry_after_holds_back_the_other_rows_too(council, server):
+    arrived = []
+
+    def script(call):
+        arrived.append(time.monotonic())
+        refusal = Reply("Slow down", status=429, headers={"Retry-After": "0.5"})
+        return refusal if len(arrived) <= 3 else ballot()
+
+    server.script = script
+    result = council(SEATS, provider="max_concurrency = 1").batch(numbered(3), OUT)
+    assert (result.statuses, result.warnings, len(arrived)) == ({"approved": 3}, [], 9 + 3)
+    assert arrived[3] - arrived[2] >= 0.5
 
 
 def test_a_slow_row_holds_up_no_other_and_the_order_is_kept(council, server):

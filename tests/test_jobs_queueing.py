@@ -84,6 +84,7 @@ def test_the_rules_of_room(council, wired):
     assert seated.vote("What is the bus fare?", user="a").research_skipped == "rate_limit"
     assert seated.vote("what is the  ferry fare", user="b").research_skipped == "duplicate"
     assert seated.research(QUESTION, user="a").job.id == first.research_job_id
+    assert seated.research(QUESTION, dry_run=True).research_skipped == "duplicate"
     direct = [seated.research(f"Route {number}", user="a") for number in range(10)]
     assert [each.research_skipped for each in direct] == [None] * 9 + ["queue_full"]
 

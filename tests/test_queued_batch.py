@@ -11,6 +11,7 @@ from pathlib import Path
 from support.databases import Store
 from support.jobs import until
 from support.model_server import Reply, ballot
+from support.weighing import calibration_file
 
 SEATS = "".join(f'[[seats]]\nname = "{n}"\nprices = {{input = 1, output = 1}}\n' for n in "ABC")
 
@@ -45,13 +46,19 @@ def test_it_gives_what_a_local_batch_gives(database, council, server, monkeypatc
             ({"thrifty": True}, None),
             ({"thrifty": True}, None),
             ({"protocol": "ask"}, None),
+            ({"calibration": weights}, None),
+            ({"calibration": weights, "options": "approve,wait", "thrifty": True}, None),
+            ({"protocol": "circle"}, "Item 7."),
+            ({"protocol": "circle"}, None),
         ]:
             gone, answer = Reply("Gone", status=404), Reply(said, usage=(500_000, 500_000))
             server.script = lambda c, f=failing, g=gone, a=answer: g if f and f in c.prompt else a
             yield comparable(seated.batch(file, "out.csv", **options, **how), "out.csv")
-        yield sorted((r.input_hash, r.status, r.tags, r.truth or "") for r in seated.history())
+        records = seated.history(limit=100)
+        yield sorted((r.input_hash, r.status, r.tags, r.truth or "") for r in records)
 
     file = numbered(9, "Item 1.,", ",", "Drop it.,")
+    weights = calibration_file({"A": 1, "B": 5, "C": 1})
     toml = SEATS + "[[policy.rules]]\nmatch = 'drop'\naction = 'block'"
     seated = council(toml)
     with seated.worker():

@@ -33,6 +33,14 @@ def test_a_file_is_counted_without_numpy(cli, votes_file):
     assert " numpy\n" not in run.err
 
 
+def test_a_guessed_encoding_is_warned_of(cli):
+    Path("votes.jsonl").write_text('{"truth": "é", "votes": {"p": "é"}}', encoding="cp1252")
+    run = cli("recount", "--votes", "votes.jsonl", "--json")
+    assert (run.json[0]["outcome"], "Windows-1252" in run.err) == ("é", True)
+    _, report = Council().calibrate("votes.jsonl")
+    assert any("Windows-1252" in warning for warning in report.warnings)
+
+
 def test_the_terminal_adds_a_summary(cli, votes_file):
     out = " ".join(cli("recount", "--votes", votes_file, "--thrifty").out.split())
     assert "Decided 66.7% (2) Accuracy 50.0% of 2 with a truth" in out

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from moot.cli.options import CalibrationFile, Reporting, Thrifty
+from moot.cli.output import note
 
 
 def recount(
@@ -19,6 +20,11 @@ def recount(
     thrifty: Thrifty = False,
 ) -> None:
     """Count ballots again, with no model. Shows what a calibration or thrift would change."""
-    council = shared.council()
-    counted = council.recount(record_id, votes=votes, calibration=calibration, thrifty=thrifty)
+    counted = shared.council().recount(
+        record_id,
+        votes=votes,
+        calibration=calibration,
+        thrifty=thrifty,
+        on_progress=lambda progress: note(progress.message),
+    )
     shared.report(counted, "recount")

@@ -26,7 +26,7 @@ class Labels:
     notes: list[str] = field(default_factory=list)
 
 
-def from_votes(items: Sequence[Item]) -> Labels:
+def from_votes(items: Sequence[Item], warnings: Sequence[str]) -> Labels:
     """A repeated line would be tested on weights that have seen it."""
     distinct = {(item.id, item.truth, frozenset(item.votes.items())): item for item in items}
     left_out = Counter(
@@ -35,7 +35,7 @@ def from_votes(items: Sequence[Item]) -> Labels:
             "repeating an earlier line": len(items) - len(distinct),
         }
     )
-    return Labels(list(distinct.values()), notes=_left_out(left_out))
+    return Labels(list(distinct.values()), notes=[*warnings, *_left_out(left_out)])
 
 
 def from_ledger(found: Iterable[Labelled], seats: Sequence[Seat], *, needed: int | None) -> Labels:

@@ -48,7 +48,7 @@ class Learner:
             from moot.calibration.fit import fit
 
         if votes is not None:
-            chosen = labels.from_votes(read_votes(votes))
+            chosen = labels.from_votes(*read_votes(votes))
         else:
             chosen = labels.from_ledger(
                 labelled(self._chamber.ledger.database),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from moot.council.calibrating import CalibrationLike, load_calibration
 from moot.council.chamber import Chamber
 from moot.errors import InputError
+from moot.records.case import OnProgress, notifier
 
 if TYPE_CHECKING:
     from moot.records.recount import Recount
@@ -23,15 +24,20 @@ class Recounter:
         votes: str | os.PathLike[str] | None = None,
         calibration: "CalibrationLike | None" = None,
         thrifty: bool = False,
+        on_progress: OnProgress = None,
     ) -> list["Recount"]:
         """Count one record, a votes file, or else all the ledger's votes. Nothing is stored."""
         from moot.council import recounting
+        from moot.inputs.votes_file import read_votes
 
         if record_id is not None and votes is not None:
             raise InputError("Give a record's id or --votes, not both.")
         weights = load_calibration(calibration)
         if votes is not None:
-            return recounting.of_file(votes, self._chamber.settings.policy, weights, thrifty)
+            items, warnings = read_votes(votes)
+            for warning in warnings:
+                notifier(on_progress)(warning)
+            return recounting.of_items(items, self._chamber.settings.policy, weights, thrifty)
         if record_id is not None:
             return [recounting.of_one(self._chamber.ledger, record_id, weights, thrifty)]
         return recounting.of_ledger(self._chamber.ledger, weights, thrifty)

@@ -1,8 +1,7 @@
 """Rebuilds the count of a stored record, or of an item in a votes file."""
 
-import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +17,6 @@ from moot.counting.verdict import Count
 from moot.counting.waves import thriftily
 from moot.counting.weighed import by_seat
 from moot.errors import InputError
-from moot.inputs.votes_file import read_votes
 from moot.ledger.history import Filters, history
 from moot.ledger.ledger import Ledger
 from moot.protocols.ask.ranking import Ranked
@@ -38,10 +36,9 @@ _NOT_BY_BALLOTS = {
 }
 
 
-def of_file(
-    path: str | os.PathLike[str], policy: Policy, calibration: Calibration | None, thrifty: bool
+def of_items(
+    items: Sequence[Item], policy: Policy, calibration: Calibration | None, thrifty: bool
 ) -> list[Recount]:
-    items = read_votes(path)
     members = sorted({member for item in items for member in item.votes})
     seats = [Seat.model_construct(name=member) for member in members]
     weighed = calibration and by_seat(calibration, seats)
@@ -66,6 +63,8 @@ def of_ledger(ledger: Ledger, calibration: Calibration | None, thrifty: bool) ->
         for record in history(ledger.database, Filters(kind=kind, limit=sys.maxsize))
         if isinstance(record, VoteResult) and getattr(record, "short", True)
     ]
+    superseded = {record.supersedes for record in records}
+    records = [record for record in records if record.id not in superseded]
     counted, refusal = [], None
     for record in sorted(records, key=lambda record: record.created_at):
         settings = ledger.transcript(record.id).settings
@@ -119,7 +118,7 @@ def _of_record(
     if _NOT_BY_BALLOTS.intersection(record.reasons):
         status, outcome, probability = record.status, record.outcome, record.probability
         calls = calls if record.individual_votes else 0
-    # Judged by its outcome alone: `was_wrong` passes over a record that is blocked or failed.
+    # Judged by its outcome alone: `was_wrong` passes over a record that failed.
     wrong = was_wrong(record.model_copy(update={"status": "needs_review", "outcome": outcome}))
     return Recount(
         id=record.id,

@@ -1,7 +1,6 @@
 """The council's research: asking for it directly, running it, and seeing what came of it."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -17,15 +16,12 @@ from moot.jobs.admission import admit
 from moot.ledger import tables
 from moot.ledger.jobs import JOB
 from moot.ledger.ledger import whole_id
-from moot.models.panel import Caller
-from moot.records.case import Progress
+from moot.records.case import OnProgress, notifier
 from moot.records.jobs import DELIBERATION, RESEARCH, UNFINISHED, Job, ResearchResult, Stats
 from moot.runtime import close_at_exit
 
 if TYPE_CHECKING:
     from moot.jobs.worker import Worker
-
-OnProgress = Callable[[Progress], None] | None
 
 _POLL_SECONDS = 0.25
 _STATUSES = (*UNFINISHED, "completed", "failed")
@@ -54,7 +50,6 @@ class Researcher:
     ) -> ResearchResult:
         """Queue research. `wait` sees it through, and `dry_run` only shows what would leave."""
         from moot.research.guards import topic_key
-        from moot.research.privacy import clean_query
 
         chamber = self._chamber
         if not (chamber.settings.research.backend or dry_run):
@@ -69,10 +64,10 @@ class Researcher:
         if skipped := self._refusal(request):
             return ResearchResult(research_skipped=skipped)
         question = chamber.masked(request.question).strip()
-        if dry_run:
-            return ResearchResult(query=clean_query(question, _teller(on_progress)))
         asker = chamber.label(user or login_name())
         job = Job(question=question, topic=topic_key(question), requester_id=asker, **where)
+        if dry_run:
+            return self._dry_run(job, on_progress)
         with chamber.ledger.database.writing() as connection:
             admission = admit(connection, job)
             if not admission.skipped:
@@ -82,7 +77,7 @@ class Researcher:
         if found and wait:
             found = self._see_through(found, on_progress)
         elif not (admission.skipped or served):
-            _teller(on_progress)(NO_WORKER)
+            notifier(on_progress)(NO_WORKER)
         return ResearchResult(**admission.fields(job), query=found and found.query, job=found)
 
     def worker(self, *, drain: bool = False, on_progress: OnProgress = None) -> "Worker":
@@ -136,6 +131,16 @@ class Researcher:
             return "blocked"
         return refusal(request.question, settings.research, self._chamber.endpoints.keys)
 
+    def _dry_run(self, job: Job, on_progress: OnProgress) -> ResearchResult:
+        from moot.research.privacy import clean_query
+
+        with self._chamber.ledger.database.reading() as connection:
+            admission = admit(connection, job)
+        if admission.skipped:
+            earlier = admission.earlier
+            return ResearchResult(**admission.fields(job), query=earlier and earlier.query)
+        return ResearchResult(query=clean_query(job.question, notifier(on_progress)))
+
     def _see_through(self, job: Job, on_progress: OnProgress) -> Job:
         """Leave it to a worker while there is one, and otherwise be that worker."""
         from moot.jobs.worker import BusyError
@@ -158,7 +163,7 @@ class Researcher:
 
         chamber = self._chamber
         close_at_exit(chamber.close)
-        context = replace(chamber.context, tell=_teller(on_progress))
+        context = replace(chamber.context, tell=notifier(on_progress))
         kinds = [notifications.KIND]
         if only is None:
             kinds += [*map(queued.kind_for, self._chambers()), share.kind_for(chamber)]
@@ -167,8 +172,3 @@ class Researcher:
         else:
             context.tell("These settings name no research backend, so research is left to others.")
         return Worker(context, kinds, drain=drain, only=only)
-
-
-def _teller(on_progress: OnProgress) -> Callable[[str], None]:
-    caller = Caller(on_progress)
-    return lambda notice: caller.tell(Progress(notice))

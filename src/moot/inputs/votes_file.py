@@ -16,12 +16,13 @@ MOST_MEMBERS = 200
 _EXAMPLE = '{"id": "1", "truth": "a", "votes": {"first": "a", "second": null}}'
 
 
-def read_votes(path: str | os.PathLike[str]) -> list[Item]:
-    """The items in order. One without an `id` takes its line's number."""
+def read_votes(path: str | os.PathLike[str]) -> tuple[list[Item], list[str]]:
+    """The items in order, and any warnings. One without an `id` takes its line's number."""
     name = name_of(path)
     items = []
     members: set[str] = set()
-    for number, line in read_lines(path)[0]:
+    lines, warnings = read_lines(path)
+    for number, line in lines:
         try:
             items.append(_item(_parsed(line), number))
         except ValueError as error:
@@ -35,7 +36,7 @@ def read_votes(path: str | os.PathLike[str]) -> list[Item]:
             )
     if not items:
         raise InputError(f"{name} holds no votes. Each line must be like {_EXAMPLE}")
-    return items
+    return items, warnings
 
 
 def _parsed(line: str) -> object:

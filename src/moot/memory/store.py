@@ -2,7 +2,7 @@
 
 import builtins
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
 from sqlalchemy import Connection, select
@@ -14,13 +14,11 @@ from moot.ledger.database import Database
 from moot.ledger.ledger import whole_id
 from moot.memory import heat
 from moot.memory.files import read_notes
-from moot.memory.finder import Finder, Notify
+from moot.memory.finder import Finder
 from moot.memory.making import draft
-from moot.records.case import Progress
+from moot.records.case import OnProgress, notifier
 from moot.records.memory import Memory
 from moot.records.text import clean
-
-OnProgress = Callable[[Progress], None] | None
 
 _MOST_RESULTS = 2**30
 
@@ -47,7 +45,7 @@ class Memories:
         """Add a note for each JSON line of `content` and `metadata`: all of them, or none."""
         notes, warnings = read_notes(path, self._secrets)
         for warning in warnings:
-            _notices(on_progress)(warning)
+            notifier(on_progress)(warning)
         with self._database.writing() as connection:
             return _added(connection, notes)
 
@@ -57,7 +55,7 @@ class Memories:
             raise InputError("The query is empty. Say what to look for, or use `moot memory list`.")
         if limit < 1:
             raise InputError("--limit must be 1 or more.")
-        notify = _notices(on_progress)
+        notify = notifier(on_progress)
         found = self._finder.search(clean(query), min(limit, _MOST_RESULTS), notify)
         if self._finder.warning:
             notify(self._finder.warning)
@@ -101,7 +99,3 @@ def _added(connection: Connection, notes: list[Event]) -> list[Memory]:
     subjects.append(connection, notes)
     rows = memories.rows(connection, [note.subject for note in notes])
     return [heat.as_it_stands(row) for row in rows.values()]
-
-
-def _notices(on_progress: OnProgress) -> Notify:
-    return lambda message: on_progress(Progress(message)) if on_progress else None

@@ -1,5 +1,7 @@
 """What is put before the council, and what the council reports while it works."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from moot.records.base import Attachment
@@ -31,3 +33,17 @@ class Progress:
     stage: str = ""
     state: str = "notice"
     """One of notice, asked, answered and failed."""
+
+
+OnProgress = Callable[[Progress], None] | None
+
+
+def notifier(on_progress: OnProgress) -> Callable[[str], None]:
+    """Passes a message on as a notice. A broken display must not stop the work."""
+
+    def notify(message: str) -> None:
+        if on_progress:
+            with suppress(Exception):
+                on_progress(Progress(message))
+
+    return notify

@@ -80,6 +80,8 @@ class CircleResult(Record):
     patterns: list[Pattern] = []
     dissents: list[Dissent] = []
     rounds: list[CircleRound] = []
+    supersedes: str | None = None
+    """The earlier record of the same batch row, which had lost a seat."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

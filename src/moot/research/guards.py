@@ -13,13 +13,6 @@ from moot.settings.research import Research
 
 Refusal = Literal["credential", "secret", "internal_address", "blocklist"]
 
-MEANING: dict[Refusal, str] = {
-    "credential": "The question mentions a password, an access token or an API key.",
-    "secret": "The question holds a secret.",
-    "internal_address": "The question holds an internal address.",
-    "blocklist": "The question holds a term from the blocklist.",
-}
-
 _CREDENTIALS = (
     *("password", "passwd", "passphrase", "passcode"),
     *("access token", "api token", "auth token", "authentication token", "bearer token"),

@@ -17,7 +17,7 @@ from moot.ledger import batches
 from moot.ledger.batches import SHEET, Past
 from moot.ledger.chain import REVIEW, Event
 from moot.ledger.stored import OUTCOME
-from moot.records.base import Record, Review
+from moot.records.base import REVIEWABLE, Record, Review
 from moot.records.batch import SheetReview
 from moot.records.text import plural
 from moot.records.vote import REJECT
@@ -126,7 +126,7 @@ def _checked(connection: Connection, decision: Decision) -> tuple[Record, Past, 
 def _events(record: Record, value: str, note: str, reviewer: str) -> Iterator[Event]:
     """A decision is always the record's truth, and a review as well where one is allowed."""
     source = {"source": SHEET}
-    if record.status in ("needs_review", "rejected"):
+    if record.status in REVIEWABLE:
         review = Review(decision="answer", answer=value, note=note, reviewer=reviewer)
         if record.choices is None:
             verdict = "reject" if value in (REJECT, MANIPULATIVE) else "approve"

@@ -50,7 +50,7 @@ class DistributedRunner(Runner):
         return await super()._pasts(hashes)
 
     async def _counted(self, task: Task) -> Record | None:
-        while self._needs_calls(task) and not self.stopped:
+        while task.to_ask(self._protocol, self._chamber.seating.seats) and not self.stopped:
             if self._dispatcher.alone:
                 async with self._room_here:
                     if self._dispatcher.alone:
@@ -62,11 +62,6 @@ class DistributedRunner(Runner):
                 return parcel.past.standing
         async with self._room_here:
             return await super()._counted(task)
-
-    def _needs_calls(self, task: Task) -> bool:
-        thrifty = getattr(self._protocol, "thrifty", False)
-        spared = getattr(task.past.standing, "skipped", []) if thrifty else []
-        return any(seat.name not in spared for seat in task.unheard(self._chamber.seating.seats))
 
     async def _sent(self, task: Task) -> Parcel:
         """The row, once workers are done with it or it is taken back."""

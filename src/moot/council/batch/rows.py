@@ -51,6 +51,12 @@ class Task:
         kept = self.kept
         return [seat for seat in seats if seat.name not in kept]
 
+    def to_ask(self, protocol: Protocol[Any], seats: tuple[Seat, ...]) -> list[Seat]:
+        """The unheard seats, but for those that thrift skipped and would skip again."""
+        thrifty = getattr(protocol, "thrifty", False)
+        skipped = getattr(self.past.standing, "skipped", []) if thrifty else []
+        return [seat for seat in self.unheard(seats) if seat.name not in skipped]
+
     def is_finished_circle(self) -> bool:
         standing = self.past.standing
         if standing is None or standing.failures or standing.status == "failed":
@@ -105,9 +111,7 @@ def same_count(one: Record, other: Record) -> bool:
 def estimate(protocol: Protocol[Any], task: Task, seats: tuple[Seat, ...]) -> list[Usage]:
     """For each call that the row may need."""
     calls = []
-    thrifty = getattr(protocol, "thrifty", False)
-    spared = getattr(task.past.standing, "skipped", []) if thrifty else []
-    for seat in [seat for seat in task.unheard(seats) if seat.name not in spared]:
+    for seat in task.to_ask(protocol, seats):
         if isinstance(protocol, Circle):
             prompt = Prompts(task.brief, seats, protocol.rounds, None).after([], None, seat)
         elif isinstance(protocol, Ask):

@@ -158,7 +158,7 @@ class Runner(Caller):
             return standing
         if standing and standing.reviews:  # A new record would reopen what a person has settled.
             return result.model_copy(update={"id": standing.id, "truth": standing.truth})
-        if standing and hasattr(result, "supersedes"):
+        if standing:
             result = result.model_copy(update={"supersedes": standing.id})
         for warning in result.warnings:
             self._warn(warning)
