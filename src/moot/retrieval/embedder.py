@@ -2,8 +2,6 @@
 
 import hashlib
 import os
-import shutil
-import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -12,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from moot.errors import MootError
-from moot.settings.locations import cache_folder
+from moot.retrieval.model_files import download, model_folder
 from moot.settings.schema import Settings
 
 if TYPE_CHECKING:
@@ -56,7 +54,7 @@ def load_embedder(name: str, notify: Callable[[str], None]) -> Embedder:
         try:
             if not (folder := _folder(name)).is_dir():
                 notify(f"Downloading the embedding model {name} from Hugging Face, once.")
-                _download(name, folder)
+                download(name, _FILES, folder)
             return _load(name, folder)
         except Exception as error:  # The hub, its HTTP library and ONNX each have their own.
             raise EmbedderError(
@@ -68,26 +66,7 @@ def load_embedder(name: str, notify: Callable[[str], None]) -> Embedder:
 def _folder(name: str) -> Path:
     if (named := Path(name).expanduser()).joinpath(_WEIGHTS).is_file():
         return named
-    digest = hashlib.sha256(name.encode()).hexdigest()[:12]
-    return cache_folder() / "embeddings" / f"{name.replace('/', '--')}-{digest}"
-
-
-def _download(name: str, folder: Path) -> None:
-    """The folder appears whole or not at all, so its presence means that no network is needed."""
-    from huggingface_hub import hf_hub_download
-
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    partial = Path(tempfile.mkdtemp(dir=folder.parent, prefix="partial-"))
-    try:
-        for file in _FILES:
-            hf_hub_download(name, file, local_dir=partial)
-        try:
-            partial.rename(folder)
-        except OSError:
-            if not folder.is_dir():  # Otherwise another process was first.
-                raise
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+    return model_folder("embeddings", name)
 
 
 @cache

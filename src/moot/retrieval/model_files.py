@@ -1,19 +1,17 @@
 """Where the files of a small model from the hub are kept, and how they get there."""
 
 import hashlib
-import os
 import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from platformdirs import user_cache_path
+from moot.settings.locations import cache_folder
 
 
 def model_folder(purpose: str, name: str) -> Path:
-    root = Path(os.environ.get("MOOT_CACHE") or user_cache_path("moot")).expanduser()
     digest = hashlib.sha256(name.encode()).hexdigest()[:12]
-    return root / purpose / f"{name.replace('/', '--')}-{digest}"
+    return cache_folder() / purpose / f"{name.replace('/', '--')}-{digest}"
 
 
 def download(name: str, files: Iterable[str], folder: Path) -> None:
