@@ -13,7 +13,7 @@ from moot.evidence.citations import (
     find_citations,
     take_footnotes,
 )
-from moot.evidence.findings import Finding, Reading, Setting
+from moot.evidence.findings import Context, Finding, Reading
 from moot.evidence.layout import Heading, Table, read_blocks, split_sentences
 from moot.evidence.periods import read_period, without_periods
 from moot.evidence.phrases import tokenize, words
@@ -40,24 +40,24 @@ def find_claims(
 ) -> list[Finding]:
     """Every figure that the text states, in order."""
     text, notes = take_footnotes(_as_typed(text))
-    setting = root = Setting(agent, file, page, notes)
-    outline: list[tuple[int, Setting]] = []
+    context = root = Context(agent, file, page, notes)
+    outline: list[tuple[int, Context]] = []
     findings: list[Finding] = []
     caption = ""
     for block in read_blocks(text):
         if isinstance(block, Heading):
             outline = [(level, above) for level, above in outline if level < block.level]
-            setting = _under(block.text[:LONGEST_LABEL], outline[-1][1] if outline else root)
-            outline.append((block.level, setting))
+            context = _under(block.text[:LONGEST_LABEL], outline[-1][1] if outline else root)
+            outline.append((block.level, context))
             caption = f"{caption} {block.text}" if block.text.startswith("(") else block.text
             caption = caption[-LONGEST_LABEL:]
-            findings += _in_paragraph(block.text, setting)
+            findings += _in_paragraph(block.text, context)
         elif isinstance(block, Table):
-            findings += _in_table(block, caption, setting)
+            findings += _in_table(block, caption, context)
         else:
-            found = list(_in_paragraph(block, setting))
+            found = list(_in_paragraph(block, context))
             findings += found
-            caption = block if not found and len(block) < _CAPTION else setting.heading
+            caption = block if not found and len(block) < _CAPTION else context.heading
     return _by_section(findings)
 
 
@@ -95,7 +95,7 @@ def stated_claim(
                 source,
                 reading.change,
             )
-            return described.finding(quote, Setting(agent, file, page))
+            return described.finding(quote, Context(agent, file, page))
     return None
 
 
@@ -104,7 +104,7 @@ def _as_typed(text: str) -> str:
     return unicodedata.normalize("NFC", _COLOURS.sub("", text)).translate(_NARROW)
 
 
-def _under(heading: str, above: Setting) -> Setting:
+def _under(heading: str, above: Context) -> Context:
     plain = without_periods(blank(heading, find_citations(heading, above.notes))).strip()
     subject, rest = split_subject(split_words(plain))
     if _DIVISION.search(plain):
@@ -145,21 +145,21 @@ def _by_section(findings: list[Finding]) -> list[Finding]:
     ]
 
 
-def _in_table(table: Table, caption: str, setting: Setting) -> Iterator[Finding]:
+def _in_table(table: Table, caption: str, context: Context) -> Iterator[Finding]:
     header = table.rows[0][0]
-    for row, readings in read_table(table, caption, setting.notes):
+    for row, readings in read_table(table, caption, context.notes):
         passage = "\n".join(filter(None, dict.fromkeys([caption, header, row])))
         for reading in readings:
             # Cells are matched by their labels, and by their section when those repeat.
-            frame = f"{setting.heading}\n{caption}\n{reading.words}\n{reading.change}"
-            yield reading.finding(row.strip(), replace(setting, passage=passage), frame)
+            frame = f"{context.heading}\n{caption}\n{reading.words}\n{reading.change}"
+            yield reading.finding(row.strip(), replace(context, passage=passage), frame)
 
 
-def _in_paragraph(paragraph: str, setting: Setting) -> Iterator[Finding]:
+def _in_paragraph(paragraph: str, context: Context) -> Iterator[Finding]:
     sentences = [piece for sentence in split_sentences(paragraph) for piece in _pieces(sentence)]
     subject: list[str] = []
     for at, sentence in enumerate(sentences):
-        citations = find_citations(sentence, setting.notes)
+        citations = find_citations(sentence, context.notes)
         plain = _MARKUP.sub(lambda match: " " * len(match[0]), blank(sentence, citations))
         tokens = tokenize(plain)
         readings = read_sentence(tokens)
@@ -167,7 +167,7 @@ def _in_paragraph(paragraph: str, setting: Setting) -> Iterator[Finding]:
             continue
         passage = " ".join(sentences[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1])
         figures = frozenset(abs(reading.quantity.value) for reading in readings)
-        here = replace(setting, passage=passage, wording=terms(words(tokens)), figures=figures)
+        here = replace(context, passage=passage, wording=terms(words(tokens)), figures=figures)
         frame = " ".join(token.period.label if token.period else token.key for token in tokens)
         for place, reading in enumerate(readings):
             if citation := citation_for(reading.quantity.start, citations):
@@ -177,8 +177,8 @@ def _in_paragraph(paragraph: str, setting: Setting) -> Iterator[Finding]:
             if tokens[0].key in ("it", "its", "they", "their"):
                 reading.subject = reading.subject or subject
             if not terms(reading.words):
-                reading.words = split_subject(split_words(without_periods(setting.heading)))[1]
-            yield reading.finding(sentence, here, f"{setting.heading}\n{frame}\n{place}")
+                reading.words = split_subject(split_words(without_periods(context.heading)))[1]
+            yield reading.finding(sentence, here, f"{context.heading}\n{frame}\n{place}")
         subject = readings[0].subject
 
 

@@ -59,6 +59,7 @@ def compare(reports: Sequence[Sequence[Finding]], most: int | None = None) -> Co
 
 
 def _compare(first: Index, second: Index) -> tuple[int, list[Pair]]:
+    """How many pairs of two reports' claims could be compared, and the pairs that conflict."""
     pools = {finding: second.counterparts(finding, first) for finding in first.findings}
     pools |= {finding: first.counterparts(finding, second) for finding in second.findings}
     agreed = {
@@ -73,6 +74,7 @@ def _compare(first: Index, second: Index) -> tuple[int, list[Pair]]:
 
     pairs = set(_disputes(first, second, pools, agreed))
     pairs |= {(a, b) for b, a in _disputes(second, first, pools, agreed)}
+    # What is left may still be another report's sentence in slightly other words.
     settled = agreed | {finding for pair in pairs for finding in pair}
     for a in first.findings:
         if a not in settled and not second.has_frame(a):
@@ -82,10 +84,9 @@ def _compare(first: Index, second: Index) -> tuple[int, list[Pair]]:
                 pairs.add((a, b))
                 count += 1
 
-    conflicts: dict[object, Pair] = {}
+    conflicts: dict[object, Pair] = {}  # A report that repeats itself makes one conflict.
     for a, b in sorted(pairs, key=lambda pair: (first.place[pair[0]], second.place[pair[1]])):
-        other_times = a.relative and b.relative and a.relative != b.relative
-        if gap(a, b) > TOLERANCE and not other_times:
+        if gap(a, b) > TOLERANCE and not a.undated.differs(b.undated):
             conflicts.setdefault((_statement(a), _statement(b)), (a, b))
     return max(count, len(conflicts), min(1, len(agreed))), list(conflicts.values())
 
@@ -145,6 +146,7 @@ def _statement(finding: Finding) -> object:
 
 
 def _topics(pairs: list[Pair]) -> list[int]:
+    """A number for each pair, the same for pairs that are linked by shared claims."""
     parents: dict[Finding, Finding] = {}
 
     def root(finding: Finding) -> Finding:

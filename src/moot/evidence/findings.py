@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
-from moot.evidence.periods import Period
+from moot.evidence.periods import Period, Undated
 from moot.evidence.quantities import Quantity
+from moot.evidence.quantities.units import UNITS
 from moot.evidence.terms import CHANGE, EMPTY, Terms, label, stem, terms
+from moot.evidence.vocabulary import IMPLIED, IMPLIED_BY_MONEY
 from moot.records.claims import Claim
 
 # A loss is a profit below zero. Any other word beside it makes another metric: "credit loss".
@@ -36,7 +38,7 @@ class Finding:
     frame: str = ""  # its sentence without the figures, and its place among them
     wording: Terms = EMPTY  # every term of its sentence
     figures: frozenset[Decimal] = frozenset()  # the other figures of its sentence
-    relative: str = ""  # time without a date: "last year", "per month"
+    undated: Undated = field(default_factory=Undated)
 
     @property
     def is_percentage(self) -> bool:
@@ -44,7 +46,7 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
-class Setting:
+class Context:
     """Whose text this is, and what its headings say about the figures under them."""
 
     agent: str
@@ -71,23 +73,23 @@ class Reading:
     change: int = 0  # 1 for a rise, -1 for a fall, 0 for a level
     baseline: bool = False
     part: bool = False
-    relative: str = ""
+    undated: Undated = field(default_factory=Undated)
 
-    def finding(self, text: str, setting: Setting, frame: str = "") -> Finding:
+    def finding(self, text: str, context: Context, frame: str = "") -> Finding:
         quantity = self.quantity
         if self.change < 0 < quantity.value:
             quantity = _negated(quantity)
-        subject = list(dict.fromkeys(self.subject or setting.subject))
-        period = self.period.within(setting.period) if self.period else None
+        subject = list(dict.fromkeys(self.subject or context.subject))
+        period = self.period.within(context.period) if self.period else None
         if period is None and not self.baseline:
-            period = setting.period
+            period = context.period
         metric, name = terms(self.words), label(self.words)
         if self.change and CHANGE not in metric:
             metric, name = metric | {CHANGE}, f"{name} change".strip()
         claim = Claim(
-            agent=setting.agent,
-            file=setting.file,
-            page=setting.page,
+            agent=context.agent,
+            file=context.file,
+            page=context.page,
             text=text,
             value=_number(quantity.value),
             unit=quantity.unit,
@@ -96,8 +98,13 @@ class Reading:
             period=period.label if period else None,
             source=self.source,
         )
-        if quantity.dimension == "length" and len(metric) > 1:
-            metric -= {"length"}
+        owner = terms(subject) or frozenset(name.lower() for name in subject)
+        if plain := metric - _implied(quantity):
+            metric = plain
+        elif metric and owner and " ".join(subject).islower():
+            metric, owner = owner, EMPTY  # "the farm has an area of 9 ha" is "the farm is 9 ha"
+        if quantity.unit is None and "sell" in metric:
+            metric = metric - {"sell"} | terms(["sales"])  # "sold 9 cars" is "car sales of 9"
         if metric in _OPPOSITES:
             metric = _OPPOSITES[metric]
             quantity = _negated(quantity) if quantity.value > 0 else quantity
@@ -106,18 +113,25 @@ class Reading:
         return Finding(
             claim,
             quantity,
-            setting.passage or text,
+            context.passage or text,
             metric,
-            terms(subject) or frozenset(name.lower() for name in subject),
+            owner,
             period,
             baseline=self.baseline and period is None,
             part=self.part and not is_percentage(quantity),
-            heading=setting.heading,
+            heading=context.heading,
             frame=frame,
-            wording=setting.wording,
-            figures=setting.figures - {abs(quantity.value)},
-            relative=self.relative,
+            # "$5 a month" may be another report's "monthly fee".
+            wording=context.wording | ({self.undated.span} & {"month", "quarter"}),
+            figures=context.figures - {abs(quantity.value)},
+            undated=self.undated,
         )
+
+
+def _implied(quantity: Quantity) -> Terms:
+    unit = UNITS.get(quantity.unit or "")
+    words = IMPLIED_BY_MONEY if unit and unit.is_money else IMPLIED.get(quantity.dimension, "")
+    return terms(words.split())
 
 
 def is_percentage(quantity: Quantity) -> bool:

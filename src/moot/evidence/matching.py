@@ -26,7 +26,10 @@ def gap(a: Finding, b: Finding) -> Decimal:
 
 
 class Pool:
-    """The claims that one report makes about one thing."""
+    """The claims that one report makes about one thing.
+
+    `same_words` says that they were found by their whole sentence, and not just by their metric.
+    """
 
     def __init__(self, findings: list[Finding], same_words: bool = False) -> None:
         self.findings = findings
@@ -93,6 +96,8 @@ class _Timeline:
 
 
 class Index:
+    """One report's claims, by their sentence, their metric and subject, their value and words."""
+
     def __init__(self, findings: Sequence[Finding]) -> None:
         self.findings = findings
         self.place = {finding: at for at, finding in enumerate(findings)}
@@ -169,7 +174,7 @@ def _frame(finding: Finding) -> object:
 
 def _same_time(a: Period, b: Period, percentage: bool) -> bool:
     a, b = a.within(b), b.within(a)
-    return a.overlaps(b) if percentage else a == b
+    return a.overlaps(b) if percentage else a == b or a.closes(b) or b.closes(a)
 
 
 def _fits(a: Finding, b: Finding) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 MONTHS = [
     "January",
@@ -40,6 +41,10 @@ class Period:
     def overlaps(self, other: "Period") -> bool:
         return self.first <= other.last and other.first <= self.last
 
+    def closes(self, other: "Period") -> bool:
+        """Whether this is the last day of that year, when its balances are struck."""
+        return self.first == self.last == other.last == other.first + _YEAR_LENGTH - 1
+
     def within(self, other: "Period | None") -> "Period":
         """A quarter or month without a year takes that of its surroundings."""
         if other is None or self.years[0] or not other.years[-1]:
@@ -55,6 +60,27 @@ class Period:
         return Period(self.first - _YEAR_LENGTH, self.last - _YEAR_LENGTH, label)
 
 
+class Undated(NamedTuple):
+    """What a sentence says of a figure's time without a date. A part that it omits is empty."""
+
+    when: str = ""  # "last year", "Monday"
+    span: str = ""  # "a month", "for the quarter"
+    against: str = ""  # "month on month"
+
+    def differs(self, other: "Undated") -> bool:
+        return any(a and b and a != b for a, b in zip(self, other, strict=True))
+
+
+_SPAN = "year|quarter|month|week|day"
+_WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+_UNDATED = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(?<!than )(?<!from )(?<!said on )\b((?:last|this|next) (?:{_SPAN})|{_WEEKDAY})\b",
+        rf"(?:# (?:a|per|each)|\bfor the) ({_SPAN})\b(?! (?:earlier|ago|before))",
+        rf"\b({_SPAN}) (?:on|over) \1\b",
+    )
+]
 _NAME = "|".join(f"{month}|{month[:3]}\\b\\.?" for month in MONTHS)
 _M = rf"(?P<month>(?-i:{_NAME}|Sept\b\.?))"
 _Y = r"(?P<year>(?:19|20)\d\d)"
@@ -106,6 +132,11 @@ def read_period(text: str) -> Period | None:
     """The period of a heading, a citation or a cell: the only one that it names."""
     periods = {period for _, _, period in find_periods(text)}
     return periods.pop() if len(periods) == 1 else None
+
+
+def read_undated(words: str) -> Undated:
+    """From the words around a figure, in lower case and with # in its place."""
+    return Undated(*(found[1] if (found := form.search(words)) else "" for form in _UNDATED))
 
 
 def without_periods(text: str) -> str:

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from moot.evidence import vocabulary as v
+from moot.evidence.findings import is_percentage
 from moot.evidence.periods import Period, find_periods
+from moot.evidence.places import PLACES
 from moot.evidence.quantities import Quantity, find_quantities
 from moot.evidence.terms import WORD, is_content, terms
 
@@ -16,6 +18,7 @@ _VERBS = v.LINKS | v.HAVE
 _ENDS = _MARKS | v.BREAKS | v.BASELINES | {"and", "or", "with", "as"}
 _VERDICTS = frozenset(["low", "high", "elevated", "weak", "subdued", "healthy", "resilient"])
 _JOINS = frozenset(["of", "in", "for", "per", "among"])
+_OUTLAYS, _TAKINGS = frozenset(["cost", "invest"]), frozenset(["revenu", "incom"])  # stems
 
 
 @dataclass(slots=True)
@@ -54,7 +57,20 @@ def tokenize(sentence: str) -> Phrase:
         Token(match.start(), text := match[0].strip(), text.lower())
         for match in _TOKEN.finditer(sentence)
     ]
-    return sorted(tokens + [token for _, token in spans], key=lambda token: token.start)
+    return _plain_moves(sorted(tokens + [token for _, token in spans], key=lambda t: t.start))
+
+
+def _plain_moves(tokens: Phrase) -> Phrase:
+    """Read "shed 2%" as "fell 2%", "more than doubled" as "doubled", and "made up" as no rise."""
+    for token, following in pairwise(tokens):
+        if following.figure and is_percentage(following.figure):
+            if move := v.MOVES_OF_A_PERCENTAGE.get(token.key):
+                token.text = token.key = move
+        elif token.key == "than" and following.key in _MOVES:
+            token.text = token.key = "more"
+        elif token.key in ("make", "makes", "made", "making") and following.key == "up":
+            token.text = token.key = following.text = following.key = "is"
+    return tokens
 
 
 def _is_name(sentence: str, figure: Quantity) -> bool:
@@ -101,19 +117,31 @@ def split_gap(gap: Phrase, last: bool) -> tuple[Phrase, Phrase]:
     return gap, []
 
 
-def trailing(after: Phrase, needed: bool) -> Phrase:
-    """The words after a figure that name it. Unless they are needed, reasons are left out."""
-    if needed:
-        return after
-    kept = []
-    for at, token in enumerate(after):
-        following = after[at + 1].key if at + 1 < len(after) else ""
-        at_name = token.key == "at" and following and after[at + 1].text.istitle()
-        joins = at_name or (token.key in _JOINS and following not in ("a", "an"))
-        if token.key in v.PREPOSITIONS and not joins:
-            break
-        kept.append(token)
-    return kept
+def split_predicate(rest: Phrase, last: bool) -> tuple[Phrase, Phrase]:
+    """What is said of a figure that opens its clause, as in "40 were injured", and the rest."""
+    if not rest or rest[0].key not in v.LINKS | {"has", "have", "had"}:
+        return [], rest
+    end = next((at for at, token in enumerate(rest) if token.key in _ENDS), None)
+    if end is None:
+        return (rest, []) if last else ([], rest)
+    return rest[:end], rest[end:]
+
+
+def trailing(after: Phrase, lead: Phrase) -> Phrase:
+    """The words after a figure that add to its name, without reasons such as "on weak demand"."""
+    joins = set(_JOINS)
+    if terms(words(lead)) & _OUTLAYS and not direction(lead):
+        joins.add("on")
+    if terms(words(lead)) & _TAKINGS and not direction(lead):
+        joins.add("from")
+    for at, (token, following) in enumerate(pairwise([*after, Token(0)])):
+        names = (token.key == "at" and following.text.istitle()) or (
+            token.key in ("to", "from") and following.text in PLACES
+        )
+        goes_on = names or (token.key in joins and following.key not in ("a", "an"))
+        if (token.key in v.PREPOSITIONS or token.key == "during") and not goes_on:
+            return after[:at]
+    return after
 
 
 def leading(before: Phrase) -> Phrase:
@@ -167,6 +195,7 @@ def split_owner(before: Phrase) -> tuple[Phrase, Phrase]:
         following = before[at + 1].key if at + 1 < len(before) else ""
         helps = following in _VERBS or following in _MOVES or following in ("at", "to", "as")
         passive = at and before[at - 1].key in v.LINKS
-        if token.key in v.HAVE and not helps and not passive:
+        ended_with = token.key in ("ended", "closed", "finished") and before[-1].key == "with"
+        if ended_with or (token.key in v.HAVE and not helps and not passive):
             return before[:at], before[at:]
     return [], before

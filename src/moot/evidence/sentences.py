@@ -1,12 +1,11 @@
 """What each figure in a sentence measures, for whom, and when."""
 
-import re
 from dataclasses import dataclass
 from itertools import pairwise
 
 from moot.evidence import vocabulary as v
 from moot.evidence.findings import Reading, is_percentage
-from moot.evidence.periods import Period
+from moot.evidence.periods import Period, read_undated
 from moot.evidence.phrases import (
     Phrase,
     direction,
@@ -14,6 +13,7 @@ from moot.evidence.phrases import (
     says_something,
     split_gap,
     split_owner,
+    split_predicate,
     trailing,
     words,
 )
@@ -22,8 +22,6 @@ from moot.evidence.quantities import Quantity
 from moot.evidence.terms import CHANGE, is_content, split_subject, terms
 
 _EARLIER = frozenset(["earlier", "ago", "prior", "previous", "before", "preceding", "previously"])
-_RELATIVE = re.compile(r"(?<!than )(?<!from )\b(?:last|this|next) (?:year|quarter|month)\b")
-_RATE = re.compile(r"(?:a|per|each) (year|quarter|month)\b(?! (?:earlier|ago|before))")
 _ADDS = frozenset([",", "and"])
 
 
@@ -64,9 +62,18 @@ def _slots(tokens: Phrase) -> list[_Slot]:
         after, rest = split_gap(tokens[at + 1 : end], last=end == len(tokens))
         if [token.key for token in rest[:3]] == ["(", "", ")"]:  # "5% (2024)"
             after, rest = [*after, rest[1]], rest[3:]
+        elif _opens_clause(before):
+            predicate, rest = split_predicate(rest, last=end == len(tokens))
+            after = after + predicate
         slots.append(_Slot(figure, before, after))
         before = rest
     return slots
+
+
+def _opens_clause(before: Phrase) -> bool:
+    lead = leading(before)
+    keys = _keys(lead)
+    return not (says_something(lead) or v.LINKS & set(keys) or v.PREPOSITIONS & set(keys[-1:]))
 
 
 def _read(slot: _Slot, earlier: list[Reading]) -> Reading:
@@ -74,7 +81,7 @@ def _read(slot: _Slot, earlier: list[Reading]) -> Reading:
     owner, said = split_owner(lead)
     subject, named = split_subject(words(said))
     bare = not terms(named) - {CHANGE}
-    tail = trailing(slot.after, needed=bare and not earlier)
+    tail = slot.after if bare and not earlier else trailing(slot.after, lead)
     tail_subject, tail_named = split_subject(words(tail))
     if not terms(named + tail_named) and says_something(owner):
         subject, named = split_subject(words(lead))
@@ -86,10 +93,7 @@ def _read(slot: _Slot, earlier: list[Reading]) -> Reading:
         a.key == "in" and b.text in PLACES for a, b in pairwise([*lead, *tail])
     ) and not terms(reading.words) & {"popul", "gdp"}
     reading.change = _change(slot, lead)
-    if relative := _RELATIVE.search(" ".join(slot.keys[-8:] + _keys(slot.after))):
-        reading.relative = relative[0]
-    elif rate := _RATE.match(" ".join(_keys(slot.after))):
-        reading.relative = f"per {rate[1]}"
+    reading.undated = read_undated(" ".join([*slot.keys[-8:], "#", *_keys(slot.after)]))
     reading.baseline = _is_baseline(slot, earlier)
     if earlier:
         _inherit(reading, slot, earlier, unnamed=bare)
@@ -107,6 +111,8 @@ def _change(slot: _Slot, lead: Phrase) -> int:
     """The sign of a change, as in "rose 4%" or "a 4% fall"; 0 for a level: "rose to 4%"."""
     if after := direction(slot.after[:1]):
         return after
+    if _keys(slot.after[-2:-1]) in (["be"], ["been"], ["were"]) and direction(slot.after[-1:]):
+        return direction(slot.after)  # "200 jobs will be cut"
     said = [t.key for t in lead if t.key in v.PREPOSITIONS or (t.key and is_content(t.text))]
     if said and said[-1] in ("to", "from", "at"):
         return 0

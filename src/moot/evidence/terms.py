@@ -17,27 +17,11 @@ WORD = rf"(?=[A-Ze])(?:{PLACE})(?:['’]s?(?!\w))?|\w++(?:&\w++)?(?:['’]s?(?!\
 
 _WORD = re.compile(WORD)
 _POSSESSIVE = re.compile(r"['’]s?$")
-_COMPANY = frozenset(
-    [
-        "inc",
-        "corp",
-        "corporation",
-        "ltd",
-        "limited",
-        "plc",
-        "llc",
-        "co",
-        "gmbh",
-        "ag",
-        "sa",
-        "nv",
-        "holdings",
-    ],
-)
 _SILENT = (
     v.FILLER | v.LINKS | v.HAVE | v.PREPOSITIONS | v.BREAKS | v.BASELINES | v.RISES | v.FALLS
-) | _COMPANY
+) | v.COMPANIES
 _LONGEST_PHRASE = 4
+_PEOPLE = frozenset(["staff", "popul", "death", "attend"])  # stems that already count people
 
 
 @lru_cache(maxsize=50_000)
@@ -68,7 +52,7 @@ def is_content(word: str) -> bool:
 
 
 def is_company(word: str) -> bool:
-    return bare(word).lower() in _COMPANY
+    return bare(word).lower() in v.COMPANIES
 
 
 def terms(words: Iterable[str]) -> Terms:
@@ -94,7 +78,7 @@ def _terms(words: tuple[str, ...]) -> Terms:
             elif is_content(names[at]) or (names[at].isupper() and at > 0 and len(names[at]) < 3):
                 found.add(stems[at])
         at += length
-    if found & {"staff", "popul"}:
+    if found & _PEOPLE:
         found.discard("person")
     return frozenset(found)
 

@@ -9,7 +9,7 @@ def _words(text: str) -> frozenset[str]:
 SYNONYMS = {
     "revenue": "sales, turnover, net sales, net revenue, sales revenue, top line, takings",
     "staff": "employees, headcount, head count, workforce, workers, personnel, staff members, "
-    "staffing, employ, people employed, ftes",
+    "staffing, employ, people employed, ftes, on the payroll",
     "staff attrition": "staff turnover, employee turnover, attrition, employee attrition",
     "punctuality": "on time, punctual",
     "unemployment": "jobless, joblessness, unemployed, out of work",
@@ -31,7 +31,7 @@ SYNONYMS = {
     "cost revenue": "cost of goods sold, cogs",
     "research development": "r&d",
     "profit share": "eps",
-    "population": "inhabitants, residents",
+    "population": "inhabitants, residents, home to",
     "customer": "clients",
     "churn": "customer churn",
     "debt": "borrowings, indebtedness",
@@ -45,6 +45,16 @@ SYNONYMS = {
     "pay": "paid, payment",
     "sell": "sold",
     "length": "long, distance",
+    "latency": "response time",
+    "uptime": "availability",
+    "turnout": "voter turnout",
+    "poverty": "live in poverty",
+    "carbon": "co2, carbon dioxide",
+    "budget deficit": "fiscal deficit, budget shortfall, budget gap",
+    "trade deficit": "trade gap, trade shortfall",
+    "public debt": "government debt, national debt, sovereign debt",
+    "debt gdp": "debt to gdp ratio",
+    "foreign reserves": "foreign exchange reserves, fx reserves, foreign currency reserves",
     "height": "tall",
     "weight": "weigh",
     "labour": "labor",
@@ -52,35 +62,54 @@ SYNONYMS = {
     "person": "people",
     "capita": "per person, per head",
     "youth": "young people",
-    "policy interest": "policy rate, benchmark rate, base rate, benchmark interest rate",
+    "policy interest": "policy rate, benchmark rate, base rate, benchmark interest rate, key rate, "
+    "key interest rate, main interest rate",
     "": "year on year, year over year, yoy, per cent, of the labour force, of the labor force, "
-    "in addition, as a result, full year, in value, as a whole, on record, so far, year end",
+    "in addition, as a result, full year, in value, as a whole, on record, so far, year end, "
+    "of the population, account for",
 }
+
+# Words that only repeat what the unit says: "the outage lasted 3 hours" is "the outage: 3 hours".
+IMPLIED = {
+    "length": "length stretches spans extends",
+    "area": "area covers occupies spans size",
+    "time": "duration lasted",
+    "power": "capacity",
+}
+IMPLIED_BY_MONEY = "price"
 
 RISES = _words("""
     rise rises rose risen rising increase increases increased increasing grow grows grew grown
     growing climb climbs climbed climbing jump jumps jumped surge surges surged soar soars soared
     gained expand expands expanded up higher advanced improved improving improvement raised
     rebounded rallied boosted lifted leapt widened accelerated strengthened uptick
+    spiked soars leaps leaped rebounds doubled tripled trebled quadrupled swelled
 """)
 FALLS = _words("""
     fall falls fell fallen falling decrease decreases decreased decreasing decline declines declined
     declining drop drops dropped dropping shrink shrinks shrank shrunk contracted contraction down
     lower slid slipped slump slumped plunge plunged plummeted tumbled dip dipped sank eased reduced
-    reduction cut lowered narrowed slowed weakened
+    reduction cut lowered narrowed slowed weakened halved plunges plummets tumbles slumps dips sinks
+    sunk eases retreated dived slashed
 """)
+# Words of rising and falling only just before a percentage: "shares lost 5%", but "it lost $5m".
+MOVES_OF_A_PERCENTAGE = dict.fromkeys(["added", "adds", "gain", "gains"], "rose") | dict.fromkeys(
+    ["lost", "lose", "loses", "shed", "sheds", "slip", "slips", "slide", "slides", "sink"], "fell"
+)
 LINKS = _words("""
     is are was were be been being stood stands stand reach reached reaches reaching hit hits
     totalled totaled totalling totaling totals amounted amounts amounting came comes come remained
     remains remain stayed equals equalled equaled ran runs running averaged averaging measured
     measures ended finished closed sits sat lies became will would should could may might can
     expected projected estimated changed moved edged ticked went ranged ranges ranging peaked
+    numbered valued traded trades priced
 """)
 HAVE = _words("""
     has have had having reported reports posted posts recorded generated generates earned made makes
     achieved delivered booked saw sees recognized recognised incurred held holds showed shows logged
     registered brought announced operates operated owns maintains counts counted serves served
-    contains boasts took puts put carries carried employs employed got
+    contains boasts took puts put carries carried employs employed got suffered
+    experienced enjoyed declared flew
 """)
 PREPOSITIONS = _words("of in for per among at on from to by with across into under within as")
 BASELINES = _words("compared versus vs against than comparison")
@@ -96,8 +125,8 @@ FILLER = _words("""
     a an the and or our we us its it their they this these those there his her he she i you your
     my them then also both each such some about around approximately approx roughly nearly almost
     just only still now currently current already again further another over above below more less
-    least most total overall aggregate combined amount number figure figures level rate rates value
-    company companies group firm business organisation organization country nation national
+    least most total overall aggregate combined amount number numbers figure figures level rate rates
+    value company companies group firm business organisation organization country nation national
     year years fiscal financial period periods quarter month annual annually yearly during through
     throughout between since until end last prior previous earlier ago before same time today
     respectively respective related relating relates do does did not no s out off back applies
@@ -111,10 +140,12 @@ FILLER = _words("""
     even full show associated compares corresponding preceding well very here what instead indeed
 """)
 
+COMPANIES = _words("inc corp corporation ltd limited plc llc co gmbh ag sa nv holdings")
+
 # Those who tell of a figure are not its subject: "the audit shows revenue of ...".
 TELLERS = _words("""
     report reports audit survey study review memo team analyst analysts management results research
-    filing filings records model assessment statement statements dashboard estimates we
+    filing filings records model assessment statement statements dashboard estimates we board
 """)
 
 # Headings that say nothing of whose figures follow.

@@ -25,7 +25,9 @@ _END = re.compile(
 
 
 @dataclass(frozen=True)
-class Citation:
+class Run:
+    """Marks that stand together, such as [1][2], and cite as one."""
+
     start: int
     end: int
     numbers: list[int]
@@ -51,10 +53,10 @@ def marks(numbers: list[int]) -> str:
     return "".join(f"[{number}]" for number in numbers)
 
 
-def citations(text: str) -> list[Citation]:
+def runs_in(text: str) -> list[Run]:
     """Each run of marks in a tidy text."""
     runs = _RUN.finditer(text)
-    return [Citation(*run.span(), [int(n) for n in _MARK.findall(run[0])]) for run in runs]
+    return [Run(*run.span(), [int(n) for n in _MARK.findall(run[0])]) for run in runs]
 
 
 def cited_in(text: str) -> set[int]:

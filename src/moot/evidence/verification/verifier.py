@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from moot.evidence.quantities import Quantity, difference, find_quantities
 from moot.evidence.verification.figures import figures_in
-from moot.evidence.verification.marks import Citation, blanked, citations, marks, sentences, tidy
+from moot.evidence.verification.marks import Run, blanked, marks, runs_in, sentences, tidy
 from moot.evidence.vocabulary import FALLS, RISES
 from moot.records.analyze import MARK, Passage, Problem
 
@@ -42,7 +42,7 @@ class Verifier:
     def cited(self, text: str, listed: Sequence[int] = ()) -> str:
         """The text with tidy citations. If it has none, its sentences get those `listed`."""
         text = tidy(re.sub(rf"(?i) ?{re.escape(MARK)}", "", text), self._files)
-        if citations(text) or not listed:
+        if runs_in(text) or not listed:
             return text
         parts = [self._cite(text[start:end], listed) for start, end in sentences(text)]
         return cited if (cited := "".join(parts)) != text else f"{text} {marks(list(listed))}"
@@ -53,7 +53,7 @@ class Verifier:
 
     def _check(self, text: str, start: int, end: int) -> Iterator[Check]:
         sentence = text[start:end]
-        figures, runs = find_quantities(blanked(sentence)), citations(sentence)
+        figures, runs = find_quantities(blanked(sentence)), runs_in(sentence)
         for figure in figures:
             cited = _cited_for(figure, runs, figures[0])
             problem: Problem | None = None
@@ -109,7 +109,7 @@ def _direction(figure: Quantity, sentence: str) -> int:
     return (before[-1] in RISES) - (before[-1] in FALLS)
 
 
-def _cited_for(figure: Quantity, runs: Sequence[Citation], first: Quantity) -> list[int]:
+def _cited_for(figure: Quantity, runs: Sequence[Run], first: Quantity) -> list[int]:
     """The next citation in the sentence; the last if there is no next, or if citations lead."""
     before = [run.numbers for run in runs if run.end <= figure.start][-1:]
     after = [run.numbers for run in runs if run.end > figure.start][:1]
