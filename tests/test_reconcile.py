@@ -120,6 +120,7 @@ def test_past_the_limit_the_most_severe_are_judged(council, server):
         ((10, 20, 30), "", None),
         ((10, 20, 30), "AC", "conflicting_rulings"),
         ((10, 20, 20), "AC", "conflicting_rulings"),
+        ((10, 20, 20.5), "AC", "conflicting_rulings"),
     ],
 )
 def test_rulings_on_one_quantity_must_fit_together(council, server, values, second_wins, flag):

@@ -11,7 +11,7 @@ from moot.evidence.findings import Finding
 from moot.models.panel import Answer, Panel
 from moot.protocols.arbitration.narrative import narrative
 from moot.protocols.arbitration.prompts import RULING_FORM, ruling_prompt
-from moot.protocols.arbitration.rulings import flagged, reconciled, ruled, unjudged
+from moot.protocols.arbitration.rulings import cross_checked, flagged, ruled, unjudged
 from moot.records.reconcile import Contradiction, DebateResults
 from moot.runtime import in_daemon_thread
 from moot.settings.schema import Reconciling
@@ -43,7 +43,7 @@ async def arbitrate(
     if conflicts and not detect_only:
         rulings = await _rulings(conflicts, panel, settings, confidence or {})
         items = [rulings.get(at, item) for at, item in enumerate(items)]
-        items = reconciled(items, [conflict.topic for conflict in conflicts])
+        items = cross_checked(items, conflicts)
     resolved = sum(item.flag is None for item in items)
     results = DebateResults(
         contradictions_found=len(items),

@@ -5,9 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from graphlib import CycleError, TopologicalSorter
+from itertools import product
 
-from moot.evidence.contradictions import Conflict
+from moot.evidence.contradictions import TOLERANCE, Conflict
 from moot.evidence.findings import Finding
+from moot.evidence.matching import gap
 from moot.evidence.quantities import difference, find_quantities
 from moot.protocols.arbitration.prompts import Ruling
 from moot.records.reconcile import Action, Contradiction, Flag, Resolution
@@ -56,17 +58,37 @@ def ruled(conflict: Conflict, ruling: Ruling) -> Contradiction:
     return item.model_copy(update={"flag": None, **use})
 
 
-def reconciled(items: Sequence[Contradiction], topics: Sequence[int]) -> list[Contradiction]:
-    """Flag all rulings on a quantity if no order of trust in its figures satisfies them."""
-    rulings = defaultdict(list)
-    for item, topic in zip(items, topics, strict=True):
+def cross_checked(
+    items: Sequence[Contradiction], conflicts: Sequence[Conflict]
+) -> list[Contradiction]:
+    """Flag all rulings on a quantity if they cannot all be followed."""
+    topics = defaultdict(list)
+    for at, item in enumerate(items):
         if item.flag is None:
-            rulings[topic].append(item)
-    circular = {topic for topic, group in rulings.items() if _circular(group)}
-    return [
-        flagged(item, "conflicting_rulings") if item.flag is None and topic in circular else item
-        for item, topic in zip(items, topics, strict=True)
-    ]
+            topics[conflicts[at].topic].append(at)
+    checked = list(items)
+    for places in topics.values():
+        rulings = [items[at] for at in places]
+        if _circular(rulings) or _wavers(rulings, [conflicts[at] for at in places]):
+            for at in places:
+                checked[at] = flagged(items[at], "conflicting_rulings")
+    return checked
+
+
+def _wavers(rulings: Sequence[Contradiction], conflicts: Sequence[Conflict]) -> bool:
+    """Whether a claim beat one figure and lost to another that agrees with the first."""
+    beaten, lost_to = defaultdict(list), defaultdict(list)
+    for item, conflict in zip(rulings, conflicts, strict=True):
+        if item.chosen is not None:
+            sides = conflict.first, conflict.second
+            winner, loser = sides[item.chosen], sides[1 - item.chosen]
+            beaten[winner].append(loser)
+            lost_to[loser].append(winner)
+    return any(
+        gap(worse, better) <= TOLERANCE
+        for claim, losers in beaten.items()
+        for worse, better in product(losers, lost_to[claim])
+    )
 
 
 def _circular(rulings: Sequence[Contradiction]) -> bool:
