@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from moot import Council, SettingsError
+from moot import Council, GenerativeNode, InputError, Seat, SettingsError, SolverConfig
 from moot.settings.locations import user_file
 
 
@@ -55,6 +55,7 @@ def test_models_given_as_arguments(settings):
         ('model = "openai:m"', "OPENAI_API_KEY"),
         ("[policy]\nthreshold = 0.4", "policy.threshold"),
         ('[[policy.rules]]\nmatch = "("\naction = "block"', "regular expression"),
+        ('[[seats]]\nname = "A"\nweight = 0', r"seats\[1]\.weight"),
         ('[[seats]]\nname = "A"\n[[seats]]\nname = "a"', "two seats"),
         ('[providers.x]\napi_key_env = "sk-live-123"', "not the key itself"),
     ],
@@ -64,6 +65,26 @@ def test_bad_settings_say_what_is_wrong(text, named):
     with pytest.raises(SettingsError, match=named) as raised:
         Council().vote("Ship it?")
     assert "sk-live" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("make", "named"),
+    [
+        (lambda: Seat(name="A", weight=0), "weight"),
+        (lambda: SolverConfig(consensus_threshold=2), "consensus_threshold"),
+        (lambda: GenerativeNode("n", "Move it", solver={"strategy": "guess"}), "solver.strategy"),
+        (lambda: Council().plan("Move it", n_samples=0), "n_samples"),
+    ],
+)
+def test_a_bad_value_from_python_is_a_moot_error(make, named):
+    with pytest.raises(InputError, match=named):
+        make()
+
+
+def test_the_spaces_around_a_rule_are_part_of_it(council):
+    ruled = council('[[policy.rules]]\nmatch = " rm "\naction = "block"')
+    assert ruled.vote("Add a form?").status == "approved"
+    assert ruled.vote("Run rm on it?").status == "blocked"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

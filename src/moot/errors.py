@@ -25,6 +25,10 @@ class InputError(UsageError):
     """A question, file or argument cannot be used."""
 
 
+class FieldError(InputError, ValueError):
+    """A `Seat`, `SolverConfig` or `GenerativeNode` was given a value that it cannot take."""
+
+
 class NotFoundError(InputError):
     """The ledger holds nothing under that id."""
 

@@ -43,14 +43,15 @@ def plan(
 
     from moot.records.plan import SolverConfig
 
+    fields = {
+        "n_samples": samples,
+        "diversity_threshold": diversity,
+        "enable_dissenter": dissenter,
+        "consensus_threshold": consensus,
+        "rounds": rounds,
+    }
     try:
-        solver = SolverConfig(
-            n_samples=samples,
-            diversity_threshold=diversity,
-            enable_dissenter=dissenter,
-            consensus_threshold=consensus,
-            rounds=rounds,
-        )
+        solver = SolverConfig.model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
         flag = _FLAGS[str(first["loc"][0])]

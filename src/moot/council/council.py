@@ -62,7 +62,7 @@ class Council(Batcher, Recounter, Researcher, Learner, Clerk):
         seats: Sequence[SeatLike] | None = None,
         project_settings: bool = True,
     ) -> None:
-        self._models = [models] if isinstance(models, str) else list(models)
+        self._models = [models] if isinstance(models, str) else list(models or ())
         self._seats = seats
         self._ledger = Ledger(ledger_location())
         self._file = settings_file(config, gate=not project_settings)

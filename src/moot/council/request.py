@@ -77,9 +77,9 @@ class Request:
                 raise InputError("record_id takes 16 hexadecimal digits, in lower case.")
             # A request that runs twice under one id leaves one record.
             object.__setattr__(self, "claim", self.claim or f"id:{self.record_id}")
-        # Found now, since after the calls a mistake here would cost their record.
-        tags = [self.tags] if isinstance(self.tags, str) else self.tags or ()
-        object.__setattr__(self, "tags", tuple(map(str, tags)))
+        # Made text now: a wrong type that surfaced after the calls would lose their record.
+        object.__setattr__(self, "tags", _texts(self.tags))
+        object.__setattr__(self, "warnings", _texts(self.warnings))
         object.__setattr__(self, "user", self.user and str(self.user))
         object.__setattr__(self, "attachments", self.attachments or ())
 
@@ -89,6 +89,10 @@ class Request:
             return self
         question, opted_out = strip_opt_out(self.question)
         return replace(self, question=question, opted_out=True) if opted_out else self
+
+
+def _texts(given: Sequence[str] | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(map(str, given or ()))
 
 
 def login_name() -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from moot.records.base import Data, Record
+from moot.records.checking import UserMade
 
 MOST_SAMPLES = 26
 """A ballot gives each plan a letter."""
@@ -15,7 +16,7 @@ class SolverStrategy(StrEnum):
     ENSEMBLE = "ensemble"
 
 
-class SolverConfig(Data):
+class SolverConfig(Data, UserMade):
     """How many plans are written, how far they must differ, and what ratifies one."""
 
     model_config = ConfigDict(extra="forbid")
@@ -28,7 +29,7 @@ class SolverConfig(Data):
     rounds: int = Field(default=1, ge=1)
 
 
-class GenerativeNode(Data):
+class GenerativeNode(Data, UserMade):
     """A job for `Council.solve`. `output_schema` is a JSON Schema or a pydantic model."""
 
     model_config = ConfigDict(extra="forbid")

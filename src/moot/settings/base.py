@@ -4,7 +4,7 @@ import re
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 
 def _check_url(url: str) -> str:
@@ -38,18 +38,6 @@ class Table(BaseModel):
         hide_input_in_errors=True,
         defer_build=True,
     )
-
-
-def explain(error: ValidationError) -> str:
-    """The problems in one line, by key. Values are left out, as one may be a misplaced secret."""
-    problems = []
-    for item in error.errors():
-        key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in item["loc"])
-        problem = item["msg"].removeprefix("Value error, ")
-        if item["type"] == "extra_forbidden":
-            problem = "unknown setting; remove it or check its spelling"
-        problems.append(f"{key.lstrip('.')}: {problem}" if key else problem)
-    return "; ".join(problems) + "."
 
 
 def public_url(url: str) -> str:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     Field,
+    StringConstraints,
     ValidationError,
     field_serializer,
     field_validator,
@@ -16,7 +17,8 @@ from pydantic import (
 )
 
 from moot.errors import SettingsError
-from moot.settings.base import Table, Url, VariableName, Words, explain, public_url
+from moot.records.checking import UserMade, problems
+from moot.settings.base import Table, Url, VariableName, Words, public_url
 from moot.settings.research import Channel, Persona, Research, check_names
 from moot.settings.specialists import SPECIALISTS
 
@@ -53,7 +55,7 @@ class Prices(Table):
     output: float = Field(ge=0)
 
 
-class Seat(Table):
+class Seat(Table, UserMade):
     """One member of the council: a model with a lens, or a plain function."""
 
     name: Annotated[Words, Field(max_length=500)]
@@ -86,7 +88,7 @@ class Seat(Table):
 
 
 class Rule(Table):
-    match: Words
+    match: Annotated[str, StringConstraints(min_length=1, strip_whitespace=False)]
     action: Literal["block", "review"]
     scope: Literal["all", "question"] = "all"
 
@@ -172,4 +174,4 @@ class Settings(Table):
         try:
             return cls.model_validate(values, context=folder)
         except ValidationError as error:
-            raise SettingsError(f"{source}: {explain(error)}") from None
+            raise SettingsError(f"{source}: {problems(error)}") from None
