@@ -36,6 +36,15 @@ def test_a_pull_request_gate(settings, server, cli):
     assert (shown.code, shown.json["reviews"][0]["note"]) == (0, "Read it.")
 
 
+def test_a_question_may_start_with_a_dash(settings, cli):
+    settings()
+    run = cli("vote", "--json", "- Ship it?\n- Today?", "--options", "-1,approve")
+    assert (run.json["question"], run.json["options"]) == (
+        "- Ship it?\n- Today?",
+        ["-1", "approve"],
+    )
+
+
 def test_the_ledger_commands(settings, server, cli):
     settings()
     server.script = votes("aaaaarr")

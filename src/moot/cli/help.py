@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from typer.core import TyperArgument, TyperCommand, TyperGroup
+from typer.core import TyperArgument, TyperGroup
+
+from moot.cli.arguments import TextCommand
 
 _WHOLE_SENTENCE = 200
 
 
-class Command(TyperCommand):
+class Command(TextCommand):
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         arguments = [param for param in self.params if isinstance(param, TyperArgument)]
         names = [_name(each) if each.required else f"[{_name(each)}]" for each in arguments]
