@@ -118,6 +118,16 @@ def test_a_storage_that_fails_does_not_lose_the_circle():
     assert Council().show(raised.value.record.id).status == "rejected"
 
 
+def test_a_storage_may_be_async():
+    stored = []
+
+    class Remote:
+        async def store_deliberation(self, result):
+            stored.append(result)
+
+    assert [hold(Remote())] == stored
+
+
 def test_three_rounds_of_five_seats_take_under_50_kb():
     names = ["false urgency", "appeal to authority", "guilt"]
     script = {

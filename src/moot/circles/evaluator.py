@@ -1,6 +1,7 @@
 """Holds Fire Circles among named models, and hands each to a storage."""
 
 import asyncio
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -91,4 +92,6 @@ class FireCircleEvaluator:
         if isinstance(self.storage, FileBackend):
             await asyncio.to_thread(self.storage.store_deliberation, result)
         elif self.storage is not None:  # A user's storage may be tied to this thread.
-            self.storage.store_deliberation(result)
+            stored = self.storage.store_deliberation(result)
+            if inspect.isawaitable(stored):
+                await stored
