@@ -40,6 +40,7 @@ _UNTYPED_KEYWORDS = {
 }
 _MADE_BY_MOOT = (moot.Memories, moot.Worker)
 _INTERNAL = {"choices", "chosen", "pack", "queue", "unpack"}
+_SHARED = ("status", "effective_status", "reasons")
 _PROMISED_TABLES = ("events", "fire_circles", "patterns", "dissents")
 
 
@@ -149,9 +150,9 @@ def _shape(path, kind):
     yield path, fields
     for name, annotation in fields.items():
         inside = list(_leaves(annotation))
-        if codes := [leaf for leaf in inside if isinstance(leaf, str)]:
-            if name not in ("reasons", "effective_status") or kind is moot.Record:
-                yield f"{path}.{name} holds", codes
+        inherited = kind is not moot.Record and issubclass(kind, moot.Record) and name in _SHARED
+        if not inherited and (codes := [leaf for leaf in inside if isinstance(leaf, str)]):
+            yield f"{path}.{name} holds", codes
         for leaf in inside:
             ours = isinstance(leaf, type) and leaf.__module__.startswith("moot.")
             if ours and (leaf.__name__ not in moot.__all__ or path.startswith("settings")):

@@ -22,6 +22,7 @@ from typing import get_args
 from unittest.mock import patch
 
 import command_reference
+import public_surface
 import pytest
 import typer
 from support import documents, manual
@@ -254,3 +255,10 @@ def test_the_docs_list_every_code():
     assert set(MEANING) == set(get_args(Reason))
     codes = (*get_args(Reason), *get_args(FailureKind))
     assert [code for code in codes if f"`{code}" not in docs] == []
+
+
+def test_the_docs_list_every_setting():
+    docs = set(re.findall(r"\w[\w-]*", " ".join(page.read_text("utf-8") for page in PAGES)))
+    for name, keys in public_surface.committed().items():
+        if name.startswith(("settings", "environment")):
+            assert set(keys) <= docs, name
