@@ -116,6 +116,10 @@ def test_diff_inside_a_key_shows_none_of_it():
     assert mask(text)[0] == text.replace(LINE, "[masked: line of a key file]")
 
 
+def test_a_stand_in_key_takes_no_letters_out_of_words():
+    assert mask("Fix the index with x?", ["x"])[0] == "Fix the index with [masked: API key]?"
+
+
 def test_configured_keys_go_whatever_their_shape():
     assert mask("a plain.key b", ["plain.key", ""]) == ("a [masked: API key] b", ["API key"])
 

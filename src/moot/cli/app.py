@@ -153,7 +153,8 @@ def _run(arguments: list[str]) -> int:
         return done.exit_code
     except typer.TyperException as error:
         where = getattr(getattr(error, "ctx", None), "command_path", "moot")
-        complain(f"{error.format_message().rstrip('.')}. See `{where} --help`.")
+        said = error.format_message().rstrip(".")
+        complain(f"{said}{'' if said.endswith('?') else '.'} See `{where} --help`.")
         return USAGE
     except MootError as error:
         complain(str(error))

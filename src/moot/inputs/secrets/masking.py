@@ -11,6 +11,8 @@ from moot.inputs.secrets.files import secret_files_in_diff
 from moot.inputs.secrets.spans import Span, lazy
 from moot.inputs.secrets.values import is_placeholder, named_values
 
+_SHORT_KEY = 6
+
 # Each is a kind, the literal prefixes that announce it, and the pattern of what follows them.
 _TOKENS = [
     ("AWS access key", "AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}\b"),
@@ -103,7 +105,9 @@ def _find(text: str, known: Iterable[str]) -> Iterator[Span]:
             yield *match.span(), "private key"
     for key in filter(None, map(str.strip, known)):
         if key in text:
-            for match in re.finditer(re.escape(key), text):
+            # A local server's stand-in key, such as "x", must not take letters out of words.
+            edges = (r"(?<![^\W_])", r"(?![^\W_])") if len(key) < _SHORT_KEY else ("", "")
+            for match in re.finditer(re.escape(key).join(edges), text):
                 yield *match.span(), "API key"
     yield from _logins(text)
     if "authorization" in lower or "bearer " in lower:
