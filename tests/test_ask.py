@@ -37,6 +37,8 @@ def seats(answers=FRUIT, prefer=lambda call, answer: answer, chair="Fig, though 
         ("New  York", "new york.", "NEW YORK"),
         ("0.5", ".50", "+0.5"),
         ("[1, 2]", "[1,2]"),
+        ("x + 1", "x+1"),
+        ("5 kg", "5kg"),
         ("About 2,500.0 km", "about 2500 km"),
     ],
 )
@@ -53,6 +55,8 @@ def test_spellings_of_one_answer_count_together(answers):
         ("5", "5%"),
         ("$5", "€5"),
         ("1,5", "15"),
+        ("1 1/2", "11/2"),
+        ("a part", "apart"),
         ("C", "C++"),
         ("Python 3.1", "Python 3.10"),
         ("1" * 40 + "1", "1" * 40 + "2"),
@@ -92,6 +96,14 @@ def test_a_ranking_is_blind_and_counted_in_code(council, server):
         assert [name for name in SPECIALISTS if name in call.prompt] == [call.seat]
     assert len({shown(call)["A"] for call in rankings}) > 2
     assert made.show(result.id) == result
+
+
+def test_an_answer_may_hold_a_seats_name_but_not_be_signed(council, server):
+    answers = FRUIT | {"Crawdad": "The Raven", "Spider": "Spider", "Gecko": "kiwi, says Gecko"}
+    server.script = seats(answers)
+    council().ask("Which?")
+    ranking = next(call for call in server.calls[7:] if call.seat == "Turtle")
+    assert {"The Raven", "Spider", "kiwi, says [a member]"} <= set(shown(ranking).values())
 
 
 def test_an_answer_does_not_lose_by_having_more_authors(council, server):

@@ -11,6 +11,8 @@ _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?!\d|,\d)")
 _SPACED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?: \d{3})+(?:\.\d+)?")
 _ZERO_FRACTION = re.compile(r"(?<![\d.])(\d+)\.0+(?!\d|\.\d)")
 _NUMBER = re.compile(r"([$€£]?) ?([-+]?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:e[-+]?\d\d?)?) ?(%?)")
+_SPACE = re.compile(r"((?<=[^\W\d]) (?=[^\W\d])|(?<=[\d.]) (?=[\d.]))| ")
+"""The group is a space that matters: one between two letters, or between two figures."""
 _PRICE = re.compile(r"([$€£])(-?[\d.]+)")
 
 
@@ -26,7 +28,7 @@ def answer_key(answer: str) -> str:
         digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
         return number[1] + ("0" if digits == "-0" else digits) + number[3]
     # Inside a text, other trailing zeros may matter: Python 3.10 is not Python 3.1.
-    return re.sub(r" ?([,;:()\[\]{}]) ?", r"\1", _ZERO_FRACTION.sub(r"\1", text))
+    return _SPACE.sub(r"\1", _ZERO_FRACTION.sub(r"\1", text))
 
 
 def spellings(answers: Sequence[str]) -> dict[str, str]:
