@@ -117,6 +117,11 @@ def test_bad_options(council, server, options):
     assert not server.calls
 
 
+def test_abstain_may_be_listed_among_the_options():
+    result = fixed("yes", "yes", "abstain").vote("Which?", options="yes,no,Abstain")
+    assert (result.status, result.options) == ("decided", ["yes", "no"])
+
+
 def test_do_not_approve_is_not_an_approval():
     result = fixed(ballot("do not approve"), "approve").vote("Ship it?")
     assert result.status == "failed"
@@ -227,6 +232,13 @@ def test_a_split_council_debates_without_names(council, server):
     assert len({order.index(0) for order in orders}) > 2
 
 
+def test_a_debate_keeps_an_option_that_is_also_a_seats_name(council, server):
+    server.script = lambda call: ballot("Crow" if call.seat == "Gecko" else "Raven")
+    council().vote("Which mascot?", options="Raven,Crow", rounds=2)
+    assert len(server.calls) == 14
+    assert not any("[a member]" in call.prompt for call in server.calls)
+
+
 def test_a_united_council_does_not_debate(council, server):
     assert council().vote("Ship it?", rounds=3).status == "approved"
     assert len(server.calls) == 7
@@ -236,7 +248,8 @@ def test_a_united_council_does_not_debate(council, server):
     ("first", "second", "safety", "reason"),
     [
         ("raaaaaa", "aaaaaaa", False, "veto_withheld"),
-        ("aaaaarr", "aaaaaaa", True, "safety_alert"),
+        ("aaaaaac", "aaaaaaa", True, "safety_alert"),
+        ("aaaaaar", "aaaaaaa", True, "safety_seat_rejected"),
         ("aaaaaar", "aaaaaax", False, "debate_seat_failed"),
         ("aaaaarx", "aaaaaaa", False, "debate_seat_failed"),
     ],

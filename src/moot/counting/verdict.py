@@ -88,7 +88,7 @@ class Count:
         yield from self._vetoes(self.rounds[-1])
         if self.safety and (self.skipped or not self.final.complete):
             yield "safety_seat_failed"
-        if self.safety and REJECT in self.final.counts:
+        if self.safety and (REJECT in self.tallies[0].counts or REJECT in self.final.counts):
             yield "safety_seat_rejected"
         if self.debate and not all(tally.complete for tally in self.tallies):
             yield "debate_seat_failed"

@@ -35,14 +35,15 @@ class Said(NamedTuple):
 
 
 def check_options(options: str | Sequence[str]) -> tuple[str, ...]:
-    """Options as a list, or as one text with commas."""
+    """Options as a list, or as one text with commas. A seat may abstain whatever they are."""
     listed = options.split(",") if isinstance(options, str) else options
-    names = tuple(one_line(clean(str(option))) for option in listed)
+    given = [one_line(clean(str(option))) for option in listed]
+    names = tuple(name for name in given if name.casefold() != ABSTAIN)
     folded = {name.casefold() for name in names}
-    if names and (len(folded) < max(2, len(names)) or "" in folded):
-        raise InputError("--options needs two or more different names, such as --options a,b,c.")
-    if ABSTAIN in folded:
-        raise InputError("A seat may always abstain. Take 'abstain' out of --options.")
+    if given and (len(folded) < max(2, len(names)) or "" in folded):
+        raise InputError(
+            "--options needs two or more different names besides abstain, such as a,b,c."
+        )
     return names
 
 
