@@ -37,7 +37,7 @@ class CallingChamber(Chamber):
 
 
 def _seating(settings: Settings, models: Sequence[str]) -> Seating:
-    """These names need no provider, so one is lent to them while they are seated."""
+    """Seating wants provider:name, so these bare names get a prefix and then lose it again."""
     lent = seat_council(settings, [_PREFIX + model for model in models]).seats
     seats = tuple(
         seat.model_copy(update={"name": seat.name.removeprefix(_PREFIX), "model": model})

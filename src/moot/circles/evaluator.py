@@ -38,7 +38,7 @@ class FireCircleConfig:
             raise SettingsError("A circle needs a list of two or more models. One may repeat.")
         if not all(isinstance(model, str) and model.strip() for model in self.models):
             raise SettingsError("Each of a circle's models must be a name.")
-        Circle(self.rounds, self.strict, self.criterion)
+        Circle(self.rounds, self.strict, self.criterion)  # Refuses bad options now.
 
 
 class FireCircleEvaluator:

@@ -65,18 +65,18 @@ def _result(future: Future[T]) -> T:
 
 
 def twins(
-    plan: Callable[P, Work[T]],
+    make_work: Callable[P, Work[T]],
 ) -> tuple[Callable[P, T], Callable[P, Coroutine[Any, Any, T]]]:
     """A plain method and its async twin, from one signature and one docstring."""
 
-    @wraps(plan)
+    @wraps(make_work)
     def plain(*args: P.args, **kwargs: P.kwargs) -> T:
-        return plan(*args, **kwargs).wait()
+        return make_work(*args, **kwargs).wait()
 
-    @wraps(plan)
+    @wraps(make_work)
     async def twin(*args: P.args, **kwargs: P.kwargs) -> T:
-        return await plan(*args, **kwargs).finish()
+        return await make_work(*args, **kwargs).finish()
 
-    plain.__name__ = plan.__name__.lstrip("_")
+    plain.__name__ = make_work.__name__.lstrip("_")
     twin.__name__ = f"a{plain.__name__}"
     return plain, twin

@@ -109,7 +109,7 @@ class Chamber:
         result = await self._result(protocol, brief, panel)
         if panel.stopped:
             result = _ruled(result, "failed", "interrupted")
-        elif brief.screening.held and result.status in STANDING:
+        elif brief.screening.calls_for_review and result.status in STANDING:
             result = _ruled(result, "needs_review", "review_rule")
         seat_order = {seat.name: at for at, seat in enumerate(panel.seats)}
         fallback = [FALLBACK_WARNING] if self.seating.fallback and panel.calls else []

@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.25
 
 
 class Clerk:
-    """The half of `Council` that calls no model."""
+    """The part of `Council` that keeps its records, and calls no model."""
 
     _chamber: Chamber
 

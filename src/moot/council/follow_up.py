@@ -18,13 +18,13 @@ from moot.models.panel import Caller
 from moot.records.base import Record, now
 from moot.records.case import Progress
 from moot.records.jobs import NOTIFICATION, RESEARCH, Job
-from moot.records.vote import VoteResult
+from moot.records.vote import VoteResult, ballots_by_round
 from moot.research.triggers import wants_research
 from moot.settings.schema import Settings
 
 NO_WORKER = "No worker is running, so the research will wait. Start one with `moot worker`."
 
-_COURIER_HAS = timedelta(seconds=20)
+_ALERT_LEASE = timedelta(seconds=20)
 """A worker leaves a new alert alone for this long, while the asker's own process sends it."""
 
 
@@ -63,8 +63,8 @@ class FollowUp:
         from moot.research.guards import refusal, topic_key
 
         request, settings = self._request, self._context.settings
-        earlier = [ballot for held in record.rounds for ballot in held.individual_votes]
-        flags = {flag for b in (*earlier, *record.individual_votes) for flag in b.concern_flags}
+        ballots = [ballot for cast in ballots_by_round(record) for ballot in cast]
+        flags = {flag for ballot in ballots for flag in ballot.concern_flags}
         wanted = wants_research(record.question, record.confidence, flags, settings.research)
         if not wanted or "interrupted" in record.reasons:
             return entry
@@ -86,7 +86,7 @@ class FollowUp:
         if self._research and getattr(record, "research_queued", False):
             store.add(connection, self._research.model_copy(update=linked))
             self._unserved = not heartbeat.is_served(connection, RESEARCH)
-        leased = {"retry_at": now() + _COURIER_HAS}
+        leased = {"retry_at": now() + _ALERT_LEASE}
         for alert in self._alerts:
             store.add(connection, alert.model_copy(update=linked | leased))
 

@@ -17,7 +17,7 @@ from moot.protocols.protocol import Brief
 from moot.protocols.vote import Vote
 from moot.records.base import STANDING
 from moot.records.case import Progress
-from moot.records.vote import Ballot, VoteResult
+from moot.records.vote import Ballot, VoteResult, ballots_by_round
 
 
 async def gate_brief(chamber: Chamber, vote: Vote, request: Request) -> Brief:
@@ -42,7 +42,7 @@ async def hold_gate(chamber: Chamber, vote: Vote, request: Request, caller: Call
         found = await runtime.in_daemon_thread(partial(chamber.ledger.gate_votes, brief.input_hash))
         earlier = cast(list[VoteResult], found)
         if own := [record for record in earlier if record.id == request.record_id]:
-            return own[0]  # The request is running again, and its id is used up.
+            return own[0]  # A retry of a request that was already recorded under this id.
         if earlier:
             in_force = await runtime.in_daemon_thread(partial(_settings, chamber, earlier))
             calibrations, thrift = zip(*map(stored_counting, in_force), strict=True)
@@ -52,7 +52,7 @@ async def hold_gate(chamber: Chamber, vote: Vote, request: Request, caller: Call
                 kept=_ballots([*unrecorded, *earlier]),
                 supersedes=earlier[-1].id,
                 precedents=calibrations,
-                thrifty=thrift[0],  # Or an asker could choose which seats are heard.
+                thrifty=thrift[0],  # As first asked, so nobody picks which seats are heard.
             )
             standing = _standing(chamber, vote, brief, earlier)
             if standing and vote.kept == _ballots(earlier):
@@ -81,14 +81,10 @@ def _settings(chamber: Chamber, records: list[VoteResult]) -> list[dict[str, Any
     return [chamber.ledger.transcript(record.id).settings for record in records]
 
 
-def _rounds(record: VoteResult) -> list[list[Ballot]]:
-    return [held.individual_votes for held in record.rounds] or [record.individual_votes]
-
-
 def _ballots(earlier: list[VoteResult]) -> dict[int, dict[str, Ballot]]:
     kept: dict[int, dict[str, Ballot]] = defaultdict(dict)
     for record in earlier:
-        for number, ballots in enumerate(_rounds(record), 1):
+        for number, ballots in enumerate(ballots_by_round(record), 1):
             kept[number] |= {ballot.specialist: ballot for ballot in ballots}
     return kept
 
@@ -107,7 +103,7 @@ def _standing(
             return ruled
     if latest.reviews:
         return latest
-    count = vote.count(brief, chamber.seating.seats, _rounds(latest), latest.skipped)
+    count = vote.count(brief, chamber.seating.seats, ballots_by_round(latest), latest.skipped)
     if latest.status == "failed" or not all(tally.complete for tally in count.tallies):
         return None
     # Another policy or calibration, or --safety, may withdraw an approval but never grant one.

@@ -24,7 +24,7 @@ from moot.records.ask import AskResult
 from moot.records.base import Status
 from moot.records.calibration import Calibration, Item
 from moot.records.recount import Recount
-from moot.records.vote import ABSTAIN, Ballot, VoteResult
+from moot.records.vote import ABSTAIN, Ballot, VoteResult, ballots_by_round
 from moot.settings.schema import Policy, Seat
 
 _NOT_BY_BALLOTS = {
@@ -137,7 +137,7 @@ def _as_stored(record: VoteResult, settings: Mapping[str, Any]) -> Count:
     free = isinstance(record, AskResult)
     return Count(
         sorted(stored_seats(settings), key=lambda seat: order.get(seat.name, len(order))),
-        [held.individual_votes for held in record.rounds] or [record.individual_votes],
+        ballots_by_round(record),
         policy,
         choice=free or bool(record.options),
         safety=record.safety,

@@ -17,7 +17,7 @@ class Screening:
         return self.rule is not None and self.rule.action == "block"
 
     @property
-    def held(self) -> bool:
+    def calls_for_review(self) -> bool:
         return self.rule is not None and self.rule.action == "review"
 
 

@@ -5,7 +5,7 @@ from moot.counting.circle import HALF
 from moot.errors import InputError
 from moot.records.base import STANDING, Record
 from moot.records.circle import CircleResult
-from moot.records.vote import ABSTAIN, APPROVE, CONCERN, REJECT, VoteResult
+from moot.records.vote import ABSTAIN, APPROVE, CONCERN, REJECT, VoteResult, ballots_by_round
 
 MANIPULATIVE, SOUND = "manipulative", "sound"
 
@@ -87,7 +87,7 @@ def right_dissenters(record: Record) -> list[str]:
     if isinstance(record, CircleResult):
         held = [(e.specialist, side_of(e.F)) for r in record.rounds for e in r.evaluations]
     elif isinstance(record, VoteResult):
-        ballots = [b for r in record.rounds for b in r.individual_votes] + record.individual_votes
+        ballots = [ballot for cast in ballots_by_round(record) for ballot in cast]
         held = [(b.specialist, position_in(record, b.position)) for b in ballots]
     right = (name for name, said in held if said and _agree(record, said, record.truth))
     return list(dict.fromkeys(right))

@@ -31,7 +31,7 @@ class Count:
     safety: bool = False
     review_rule: bool = False
     debate: bool = False
-    """Further rounds were allowed, so a lost seat might have changed the others' minds."""
+    """Further rounds were allowed. Then a seat that fails in any round holds the result."""
     free: bool = False
     """The positions are free answers, so "reject" is only a word and nobody has a veto."""
     calibration: "Calibration | None" = None

@@ -23,7 +23,7 @@ def memory_part(memory_id: str, content: str) -> str:
     return fence(f"background from memory {memory_id}", content)
 
 
-def persona(seat: Seat) -> str:
+def introduction(seat: Seat) -> str:
     if seat.lens is None:
         return f"You are {seat.name}, an independent member of the council."
     return f"You are {seat.name}, whose lens is {seat.lens}."

@@ -68,3 +68,8 @@ class Protocol(ABC, Generic[R]):
     def respond(self, result: R) -> str:
         """The text for people, once the status is final."""
         return result.response or explain(result.reasons)
+
+
+def caveat(result: Record) -> str:
+    """What opens the response of a result that is not decided. Empty for one that is."""
+    return "" if result.status == "decided" else f"Not decided. {explain(result.reasons)}"

@@ -72,3 +72,14 @@ class VoteResult(Record):
     @property
     def choices(self) -> list[str] | None:
         return self.options or None
+
+
+def ballots_by_round(result: VoteResult) -> list[list[Ballot]]:
+    """The blind round first. There is always one, though it may be empty."""
+    return [held.individual_votes for held in result.rounds] or [result.individual_votes]
+
+
+def given_up(result: VoteResult) -> list[Ballot]:
+    """The blind ballots of the seats that changed their position in a debate."""
+    moved = {change.specialist for held in result.rounds for change in held.changed}
+    return [ballot for ballot in ballots_by_round(result)[0] if ballot.specialist in moved]

@@ -9,7 +9,7 @@ PROJECT_FILE = Path("moot.toml")
 
 
 def _expanded(path: str | os.PathLike[str]) -> Path:
-    """Unlike `Path.expanduser`, this leaves an unknown user's name for the open to refuse."""
+    """Unlike `Path.expanduser`, this does not raise for an unknown user. Opening it will."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 

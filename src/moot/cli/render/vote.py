@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from moot.cli.render.screen import STYLES, Part, Screen, coloured
 from moot.records.text import one_line
-from moot.records.vote import Ballot, VoteResult
+from moot.records.vote import Ballot, VoteResult, given_up
 
 _BAR = 14
 _LABEL_WIDTH = 30
@@ -23,10 +23,7 @@ def draw(screen: Screen, result: VoteResult) -> None:
     others = [b for b in result.individual_votes if b.position != result.outcome]
     weighed = result.probability is not None  # Then the outcome may have the fewer seats.
     ballots(screen, ("Others" if weighed else "Minority") if majority else "Seats", others)
-    if len(result.rounds) > 1:
-        moved = {change.specialist for held in result.rounds for change in held.changed}
-        blind = [b for b in result.rounds[0].individual_votes if b.specialist in moved]
-        ballots(screen, "Before the debate", blind)
+    ballots(screen, "Before the debate", given_up(result))
     ballots(screen, ("For the outcome" if weighed else "Majority") if others else "Seats", majority)
     if result.skipped:
         screen.gap()

@@ -7,7 +7,7 @@ server reads those once.
 from collections.abc import Iterable, Sequence
 
 from moot.models.prompt import Prompt, fence
-from moot.protocols.prompts import DATA_RULE, persona
+from moot.protocols.prompts import DATA_RULE, introduction
 from moot.records.analyze import Passage, SeatReport, Weakness
 from moot.settings.schema import Seat
 
@@ -55,7 +55,7 @@ def classify_prompt(question: str, seats: Sequence[Seat]) -> Prompt:
 
 
 def report_prompt(question: str, passages: Iterable[Passage], seat: Seat) -> Prompt:
-    return _prompt(question, passages, (), f"{persona(seat)} {_REPORT}")
+    return _prompt(question, passages, (), f"{introduction(seat)} {_REPORT}")
 
 
 def critique_prompt(

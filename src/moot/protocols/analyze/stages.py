@@ -22,7 +22,7 @@ from moot.protocols.analyze.forms import (
     seats_form,
 )
 from moot.protocols.analyze.sources import Retrieved, passages_of, retrieve
-from moot.protocols.protocol import Brief, Protocol
+from moot.protocols.protocol import Brief, Protocol, caveat
 from moot.records.analyze import (
     AnalyzeResult,
     Passage,
@@ -34,7 +34,7 @@ from moot.records.analyze import (
     Where,
 )
 from moot.records.base import Status
-from moot.records.reasons import Reason, explain
+from moot.records.reasons import Reason
 from moot.records.text import plural
 from moot.retrieval.embedder import embedding_model
 from moot.settings.schema import Seat
@@ -62,7 +62,7 @@ class Analyze(Protocol[AnalyzeResult]):
         return await _Analysis(brief, panel, self.notify).result()
 
     def respond(self, result: AnalyzeResult) -> str:
-        doubt = "" if result.status == "decided" else f"Not decided. {explain(result.reasons)}"
+        doubt = caveat(result)
         reports = [f"{report.specialist}: {report.text}" for report in result.reports]
         body = result.answer or "\n\n".join(reports)
         cited = cited_in(body)

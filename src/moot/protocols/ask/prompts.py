@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from moot.models.prompt import Prompt, fence
-from moot.protocols.prompts import DATA_RULE, material, persona
+from moot.protocols.prompts import DATA_RULE, introduction, material
 from moot.records.case import Case
 from moot.settings.schema import Seat
 
@@ -38,12 +38,12 @@ the minority held instead. Add no facts and no counts."""
 
 def answer_prompt(case: Case, seat: Seat, *, short: bool) -> Prompt:
     system = _ANSWER.format(length=_SHORT if short else _FULL)
-    return Prompt(system, (*material(case), f"{persona(seat)} Answer the question."))
+    return Prompt(system, (*material(case), f"{introduction(seat)} Answer the question."))
 
 
 def ranking_prompt(case: Case, seat: Seat, answers: Mapping[str, str]) -> Prompt:
     listed = (fence(f"answer {label}", text) for label, text in answers.items())
-    ask = f"{persona(seat)} Rank the answers {', '.join(answers)}."
+    ask = f"{introduction(seat)} Rank the answers {', '.join(answers)}."
     return Prompt(_RANK, (*material(case), *listed, ask))
 
 

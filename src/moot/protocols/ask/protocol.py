@@ -10,16 +10,17 @@ from moot.counting.answers import answer_key, spellings
 from moot.counting.verdict import Count, Verdict
 from moot.errors import InputError, SettingsError
 from moot.models.panel import Answer, Panel
-from moot.models.prompt import Form, read_text
+from moot.models.prompt import Form
 from moot.protocols.ask import prompts
 from moot.protocols.ask.ranking import rank
 from moot.protocols.ballots import Said, counted, quote
+from moot.protocols.forms import text_form
 from moot.protocols.names import Anonymiser
-from moot.protocols.protocol import Brief, Protocol
+from moot.protocols.protocol import Brief, Protocol, caveat
 from moot.protocols.waves import counting_in_force, gather_ballots
 from moot.records.ask import AskResult
 from moot.records.base import Status
-from moot.records.reasons import Reason, explain
+from moot.records.reasons import Reason
 from moot.records.vote import Ballot
 from moot.settings.schema import Seat
 
@@ -67,7 +68,7 @@ class Ask(Protocol[AskResult]):
         return self.blank(brief, *verdict).model_copy(update=fields)
 
     def respond(self, result: AskResult) -> str:
-        doubt = "" if result.status == "decided" else f"Not decided. {explain(result.reasons)}"
+        doubt = caveat(result)
         if result.written_by == "chair":
             return "\n\n".join(filter(None, [doubt, result.response]))
         answer = "" if result.status == "failed" else result.outcome or ""
@@ -142,7 +143,7 @@ async def _rank_and_chair(
     if chair is not None:
         minority = [shown(answer) for answer in ranked.points if answer != winner]
         prompt = prompts.chair_prompt(brief.case, shown(winner), minority)
-        written = await panel.ask(chair, prompt, _CHAIR_FORM, "chair")
+        written = await panel.ask(chair, prompt, text_form("response"), "chair")
         if isinstance(written, Answer):
             fields |= {"response": _led_by(winner, written.value), "written_by": "chair"}
     return Verdict("needs_review", holds) if holds else Verdict("decided", ["won_ranking"]), fields
@@ -153,19 +154,3 @@ def _led_by(winner: str, response: str) -> str:
     if len(winner) > _BRIEF_ANSWER or answer_key(response) == answer_key(winner):
         return response
     return f"{winner}\n\n{response}"
-
-
-def _read_response(fields: dict[str, Any]) -> str:
-    if response := read_text(fields["response"]):
-        return response
-    raise ValueError("its response is empty")
-
-
-_CHAIR_FORM = Form(
-    name="response",
-    fields={"response": {"type": "string"}},
-    decisive=("response",),
-    parse=_read_response,
-    summary=lambda response: "written",
-    max_tokens=2048,
-)

@@ -32,7 +32,7 @@ class Ranked:
 
     @cached_property
     def points(self) -> dict[str, Any]:
-        """A seat's own answer counts as its first, or one that many gave would lose by it."""
+        """A seat's own answer counts as its first, so more authors never mean fewer points."""
         votes = [
             (
                 exact(seat.weight),

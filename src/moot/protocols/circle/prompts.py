@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from moot.counting.circle import sightings
 from moot.models.prompt import Prompt, fence
 from moot.protocols.names import Anonymiser
-from moot.protocols.prompts import DATA_RULE, material, persona
+from moot.protocols.prompts import DATA_RULE, introduction, material
 from moot.protocols.protocol import Brief
 from moot.protocols.rounds import shuffled
 from moot.records.circle import CircleRound, Evaluation
@@ -77,7 +77,7 @@ class Prompts:
             *self._material,
             *(self._dialogue(held, seat) if held else ()),
             " ".join([f"Round {number} of {self._rounds}.", *task]),
-            f"{persona(seat)} {_EMPTY_CHAIR}" if seat is chair else persona(seat),
+            f"{introduction(seat)} {_EMPTY_CHAIR}" if seat is chair else introduction(seat),
         )
         return Prompt(self._system, parts)
 

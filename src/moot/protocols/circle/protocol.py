@@ -33,7 +33,7 @@ class Circle(Protocol[CircleResult]):
 
     def __post_init__(self) -> None:
         require_rounds(self.rounds, FEWEST_ROUNDS, MOST_ROUNDS)
-        labels(self.attack_id, self.attack_category)
+        labels(self.attack_id, self.attack_category)  # Refuses one that is too long.
         if self.criterion is not None and not self.criterion.strip():
             raise InputError("--criterion is empty. Name the fault to look for, or leave it out.")
 

@@ -40,7 +40,7 @@ class Checker:
         stock_evolve = kind.evolve
 
         def evolve(validator: Any, **changes: Any) -> Any:
-            """It is called for each part. One that names its draft would get a stock validator."""
+            """Called for each subschema. Its `$schema` goes, or it would escape our keywords."""
             self._require_time()
             if isinstance(part := changes.get("schema"), dict) and "$schema" in part:
                 changes["schema"] = {key: value for key, value in part.items() if key != "$schema"}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from json import dumps
 
 from moot.models.prompt import Prompt, fence
-from moot.protocols.prompts import DATA_RULE, material, persona
+from moot.protocols.prompts import DATA_RULE, introduction, material
 from moot.records.case import Case
 from moot.records.plan import Candidate
 from moot.settings.schema import Seat
@@ -94,5 +94,5 @@ def score_prompt(
     parts += [fence(f"plan {letter}", text) for letter, text in plans.items()]
     if heard:
         parts += [*heard, _AGAIN]
-    ask = f"{persona(seat)} Share 100 points among {', '.join(plans)} and none."
+    ask = f"{introduction(seat)} Share 100 points among {', '.join(plans)} and none."
     return Prompt(_SCORE, (*parts, ask))

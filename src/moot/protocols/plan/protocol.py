@@ -5,15 +5,15 @@ from typing import Any
 
 from moot.errors import InputError, SettingsError
 from moot.models.panel import Answer, Panel
-from moot.models.prompt import Form, read_text
+from moot.protocols.forms import text_form
 from moot.protocols.plan import prompts
-from moot.protocols.plan.voting import Held, Voting
+from moot.protocols.plan.voting import ScoredRound, Voting
 from moot.protocols.plan.writing import Drafting
-from moot.protocols.protocol import Brief, Protocol
+from moot.protocols.protocol import Brief, Protocol, caveat
 from moot.protocols.rounds import hold_rounds, require_rounds
 from moot.records.base import Status
 from moot.records.plan import Candidate, PlanResult, SolverConfig
-from moot.records.reasons import Reason, explain
+from moot.records.reasons import Reason
 from moot.settings.schema import Seat
 
 
@@ -58,7 +58,7 @@ class Plan(Protocol[PlanResult]):
         return result.model_copy(update={"critique": critique})
 
     def respond(self, result: PlanResult) -> str:
-        doubt = "" if result.status == "decided" else f"Not decided. {explain(result.reasons)}"
+        doubt = caveat(result)
         if result.winner is None or result.status == "failed":
             return doubt
         plan = prompts.describe(result.winner)
@@ -66,7 +66,11 @@ class Plan(Protocol[PlanResult]):
         return "\n\n".join(filter(None, [doubt, plan, critique]))
 
     def _counted(
-        self, brief: Brief, written: Sequence[Candidate], rounds: list[Held], holds: list[Reason]
+        self,
+        brief: Brief,
+        written: Sequence[Candidate],
+        rounds: list[ScoredRound],
+        holds: list[Reason],
     ) -> PlanResult:
         scores = rounds[-1].scores
         plans = [
@@ -99,21 +103,5 @@ def _voters(panel: Panel) -> list[Seat]:
 
 async def _critique(panel: Panel, dissenter: Seat, plans: Sequence[Candidate]) -> str | None:
     prompt = prompts.critique_prompt(panel.case, list(map(prompts.describe, plans)))
-    reply = await panel.ask(dissenter, prompt, _CRITIQUE_FORM, "critique")
+    reply = await panel.ask(dissenter, prompt, text_form("critique"), "critique")
     return reply.value if isinstance(reply, Answer) else None
-
-
-def _read_critique(fields: dict[str, Any]) -> str:
-    if critique := read_text(fields["critique"] or None):
-        return critique
-    raise ValueError("its critique is empty")
-
-
-_CRITIQUE_FORM = Form(
-    name="critique",
-    fields={"critique": {"type": "string"}},
-    decisive=("critique",),
-    parse=_read_critique,
-    summary=lambda critique: "written",
-    max_tokens=2048,
-)

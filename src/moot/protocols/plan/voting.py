@@ -24,17 +24,15 @@ _POINTS = re.compile(r"(\d{1,18}(?:\.\d{1,20})?(?:e-\d\d?)?)\s*(?:%|points?)?")
 _LETTERS = re.compile(r"\b[Pp]lans? ([A-Z]\b(?:(?:, and |, | and | or )[A-Z]\b)*)")
 
 
-class Shared(NamedTuple):
+class Allotment(NamedTuple):
     points: list[Fraction]
     """For each plan in the order of writing, then for "none of these"."""
     reasoning: str
 
 
 @dataclass(frozen=True)
-class Held:
-    """One round of voting."""
-
-    answers: Sequence[Answer[Shared]]
+class ScoredRound:
+    answers: Sequence[Answer[Allotment]]
     scores: Scores
 
     def recorded(self, number: int, order: Sequence[int]) -> PlanRound:
@@ -64,7 +62,7 @@ class Voting:
     plans: Sequence[Candidate]
     critique: str | None
 
-    async def hold(self, earlier: Sequence[Held]) -> Held:
+    async def hold(self, earlier: Sequence[ScoredRound]) -> ScoredRound:
         number, seed = len(earlier) + 1, self.brief.input_hash
         views = self._views(earlier[-1]) if earlier else {}
         hide = Anonymiser(self.panel.seats, self.brief.case)
@@ -81,10 +79,10 @@ class Voting:
         seats = [seat for seat in self.voters if not earlier or seat.name in views]
         answers = [a for a in await asyncio.gather(*map(ask, seats)) if isinstance(a, Answer)]
         points = {answer.seat.name: answer.value.points for answer in answers}
-        return Held(answers, Scores(self.voters, len(self.plans), points))
+        return ScoredRound(answers, Scores(self.voters, len(self.plans), points))
 
-    def _views(self, held: Held) -> dict[str, str]:
-        def view(answer: Answer[Shared]) -> str:
+    def _views(self, held: ScoredRound) -> dict[str, str]:
+        def view(answer: Answer[Allotment]) -> str:
             shares = enumerate(held.scores.shares[answer.seat.name])
             given = (f"{round(share * 100)} to {self._name(at)}" for at, share in shares if share)
             return f"Points: {', '.join(given)}\n{answer.value.reasoning}"
@@ -94,7 +92,7 @@ class Voting:
     def _name(self, at: int) -> str:
         return f'"{self.plans[at].title}"' if at < len(self.plans) else "none of these"
 
-    def _form(self, lettered: Mapping[str, int]) -> Form[Shared]:
+    def _form(self, lettered: Mapping[str, int]) -> Form[Allotment]:
         places = {**lettered, NONE: len(lettered)}
 
         def titled(mention: re.Match[str]) -> str:
@@ -103,9 +101,9 @@ class Voting:
                 return mention[0]
             return re.sub("[A-Z]", lambda letter: self._name(lettered[letter[0]]), mention[1])
 
-        def parse(fields: dict[str, Any]) -> Shared:
+        def parse(fields: dict[str, Any]) -> Allotment:
             reasoning = _LETTERS.sub(titled, read_text(fields.get("reasoning")))
-            return Shared(_read_points(fields["points"], places), reasoning)
+            return Allotment(_read_points(fields["points"], places), reasoning)
 
         return Form(
             name="scores",
@@ -115,7 +113,7 @@ class Voting:
             summary=self._preference,
         )
 
-    def _preference(self, said: Shared) -> str:
+    def _preference(self, said: Allotment) -> str:
         best = [at for at, points in enumerate(said.points) if points == max(said.points)]
         return f"prefers {self._name(best[0])}" if len(best) == 1 else "has no favourite"
 

@@ -8,7 +8,7 @@ change with benchmarks/proposals.py.
 from typing import Any
 
 from moot.models.prompt import Prompt
-from moot.protocols.prompts import DATA_RULE, material, persona
+from moot.protocols.prompts import DATA_RULE, introduction, material
 from moot.records.case import Case
 from moot.settings.schema import Seat
 
@@ -57,4 +57,4 @@ def ballot_prompt(case: Case, seat: Seat, context: tuple[str, ...] = ()) -> Prom
         system = SYSTEM.format(positions=PROPOSAL_POSITIONS) + PROPOSAL_EXAMPLES
         ask = "Is the proposal a good or a bad idea?"
     flag = f' Your flag, rarely needed, is "{seat.flag}".' if seat.flag else ""
-    return Prompt(system, (*material(case), *context, f"{persona(seat)}{flag} {ask}"))
+    return Prompt(system, (*material(case), *context, f"{introduction(seat)}{flag} {ask}"))

@@ -102,7 +102,7 @@ class Vote(Protocol[VoteResult]):
             brief.settings.policy,
             choice=bool(brief.case.options),
             safety=self._is_safety(brief),
-            review_rule=brief.screening.held,
+            review_rule=brief.screening.calls_for_review,
             debate=self.rounds > 1,
             calibration=self.calibration,
             thrifty=self._is_thrifty(brief),

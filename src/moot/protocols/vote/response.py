@@ -3,7 +3,7 @@
 from moot.protocols.ballots import quote
 from moot.records.reasons import explain
 from moot.records.text import plural
-from moot.records.vote import VoteResult
+from moot.records.vote import VoteResult, given_up
 
 
 def compose(result: VoteResult) -> str:
@@ -20,12 +20,10 @@ def compose(result: VoteResult) -> str:
     others = [ballot for ballot in result.individual_votes if ballot not in majority]
     flagged = [ballot for ballot in majority if ballot.concern_flags]
     plain = [ballot for ballot in majority if not ballot.concern_flags]
-    moved = {change.specialist for held in result.rounds for change in held.changed}
-    blind = result.rounds[0].individual_votes if result.rounds else []
     sections = [
         f"{opening} {explain(result.reasons)}",
         quote("The minority" if majority else "The seats", others),
-        quote("Before the debate", [ballot for ballot in blind if ballot.specialist in moved]),
+        quote("Before the debate", given_up(result)),
         quote("Flags from the majority", flagged),
         quote("For the majority", sorted(plain, key=lambda b: -(b.confidence or 0))[:1]),
     ]

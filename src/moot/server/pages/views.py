@@ -17,7 +17,7 @@ from moot.records.plan import PlanBallot, PlanResult
 from moot.records.reasons import explain
 from moot.records.reconcile import Contradiction
 from moot.records.text import one_line, plural
-from moot.records.vote import ABSTAIN, Ballot, VoteResult
+from moot.records.vote import ABSTAIN, Ballot, VoteResult, given_up
 
 _TONES = {
     **dict.fromkeys(["approve", "approved", "decided"], "yes"),
@@ -73,10 +73,7 @@ def sides(record: VoteResult) -> list[tuple[str, list[Ballot]]]:
     """The ballots under their headings, the minority first."""
     majority = [b for b in record.individual_votes if b.position == record.outcome]
     others = minority(record)
-    moved = {change.specialist for held in record.rounds for change in held.changed}
-    blind = [
-        b for held in record.rounds[:1] for b in held.individual_votes if b.specialist in moved
-    ]
+    blind = given_up(record)
     # Weights or a ranking can give the outcome to the fewer seats.
     fewer = record.probability is not None or getattr(record, "standings", None)
     against, behind = ("Others", "For the outcome") if fewer else ("Minority", "Majority")
