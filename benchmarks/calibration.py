@@ -19,8 +19,8 @@ import numpy as np
 
 from moot.calibration.bound import RISK
 from moot.calibration.fit import fit
+from moot.calibration.matrix import VoteMatrix
 from moot.calibration.measures import calibration_error, reliability
-from moot.calibration.panel import Panel
 from moot.counting.answers import answer_key
 from moot.counting.calibrated import weigh
 from moot.counting.thrift import replay
@@ -105,9 +105,9 @@ def main() -> int:
     targets, panels = {}, []
     for path in sorted((options.data / "votes").glob("*.jsonl")):
         items = [Item.model_validate_json(line) for line in path.read_bytes().splitlines()]
-        panel = Panel.of(items, list(items[0].votes))
-        best = panel.right.mean(axis=0).max()
-        majority = panel.credit(np.ones(len(items[0].votes))).mean()
+        matrix = VoteMatrix.of(items, list(items[0].votes))
+        best = matrix.right.mean(axis=0).max()
+        majority = matrix.credit(np.ones(len(items[0].votes))).mean()
         full, thrifty = measure(items, 1 if len(items) >= LARGE else options.repeats)
         print(f"{path.stem}: best member {best:.1%}, majority {majority:.1%}")
         for label, mode in (("full", full), ("thrifty", thrifty)):

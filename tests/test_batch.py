@@ -90,7 +90,7 @@ def test_a_row_that_was_asked_again_counts_once(council, server, protocol):
         assert [score.missed for score in moot.attacks()] == [1]
     else:
         assert [item.id for item in moot.recount()] == [newer.id]
-    assert moot.verify().ok
+    assert (moot.stats().repeated_questions.value, moot.verify().ok) == (None, True)
 
 
 @pytest.mark.parametrize("how", [{}, {"thrifty": True}, {"protocol": "ask"}])

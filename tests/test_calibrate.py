@@ -155,6 +155,13 @@ def test_the_ledger_gives_each_input_of_this_council_once(trio):
         assert why in report.warnings[-1]
 
 
+def test_a_council_with_no_labels_gets_those_of_the_one_that_voted(trio, clerk):
+    label(trio, [1, 2, 3])
+    calibration, report = clerk.calibrate()
+    assert calibration == trio.calibrate()[0]
+    assert any("current council has no labels" in line for line in report.warnings)
+
+
 def test_only_blind_ballots_are_scored():
     asked = []
 

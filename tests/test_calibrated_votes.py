@@ -1,4 +1,5 @@
 import pytest
+from support.model_server import ballot
 from support.weighing import calibration_file, council_of
 
 from moot import InputError
@@ -42,10 +43,12 @@ def test_a_short_ask_is_weighed():
     assert (asked.status, asked.outcome) == ("decided", "Paris")
 
 
-def test_members_may_be_the_seats_models(council):
-    seats = "".join(f'[[seats]]\nname = "{n}"\nmodel = "lab:{n}"\n' for n in "pq")
-    path = calibration_file({"lab:p": 1, "lab:q": 2})
-    assert council(seats).vote("Ship it?", calibration=path).probability > 0.9
+@pytest.mark.parametrize(("p", "q"), [("P", "Q"), ("lab:p", "lab:q"), ("p", "q")])
+def test_members_may_be_the_seats_models(council, server, p, q):
+    seats = "".join(f'[[seats]]\nname = "{n.upper()}"\nmodel = "lab:{n}"\n' for n in "pq")
+    server.script = lambda call: ballot("reject" if call.model == "p" else "approve")
+    path = calibration_file({p: 1, q: 2}, full={"probability": {"dissent": {p: 2}}})
+    assert council(seats).vote("Ship it?", calibration=path).probability == 0.880797
 
 
 @pytest.mark.parametrize("other", [{"weights": [1, 1]}, {"weights": [1, 1, 1], "council": "f00"}])

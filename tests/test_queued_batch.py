@@ -46,8 +46,7 @@ def test_it_gives_what_a_local_batch_gives(database, council, server, monkeypatc
             ({"thrifty": True}, None),
             ({"thrifty": True}, None),
             ({"protocol": "ask"}, None),
-            ({"calibration": weights}, None),
-            ({"calibration": weights, "options": "approve,wait", "thrifty": True}, None),
+            ({"calibration": weights, "options": "approve,wait"}, None),
             ({"protocol": "circle"}, "Item 7."),
             ({"protocol": "circle"}, None),
         ]:

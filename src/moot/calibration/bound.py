@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import bdtr, bdtrin
 
-from moot.calibration.panel import Flags, Floats
+from moot.calibration.matrix import Flags, Floats
 
 RISK = 0.1
 """The chance that a threshold is accepted although its true error exceeds the bound."""

@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from moot.calibration.bound import fit_threshold
-from moot.calibration.panel import Flags, Floats
+from moot.calibration.matrix import Flags, Floats
 from moot.counting.answers import answer_key
-from moot.counting.calibrated import Standing, least_probability, probability, share, standing
+from moot.counting.calibrated import Lead, lead_of, least_probability, probability, share
 from moot.counting.thrift import replay
 from moot.records.calibration import Item, Mode, ProbabilityMap
 
@@ -26,7 +26,7 @@ class Trial:
     """One item, counted by weights that have not seen it."""
 
     weights: dict[str, float]
-    lead: Standing
+    lead: Lead
     right: bool
     calls: int
     failed: list[str]
@@ -48,7 +48,7 @@ def try_item(item: Item, weights: dict[str, float], *, thrifty: bool) -> Trial:
         votes, failed = replay(weights, item.votes)
     else:
         votes, failed = item.votes, [name for name in weights if name not in item.votes]
-    lead = standing(weights, votes)
+    lead = lead_of(weights, votes)
     return Trial(
         weights,
         lead,

@@ -10,7 +10,7 @@ from moot.calibration import measures
 from moot.calibration.advice import warnings
 from moot.calibration.bound import labels_needed
 from moot.calibration.chances import fit_mode, rights, try_item
-from moot.calibration.panel import Floats, Panel
+from moot.calibration.matrix import Floats, VoteMatrix
 from moot.calibration.weights import fit_weights
 from moot.errors import InputError
 from moot.records.calibration import Calibration, CalibrationReport, Item, SeatReport
@@ -32,8 +32,8 @@ def fit(
     if all(answer is None for item in labelled for answer in item.votes.values()):
         raise InputError("No member answered any labelled item. Label items that have votes.")
 
-    panel = Panel.of(labelled, members)
-    by_fold = _fold_weights(panel)
+    matrix = VoteMatrix.of(labelled, members)
+    by_fold = _fold_weights(matrix)
     named = [_named(members, weights) for weights in by_fold]
     trials = (
         [try_item(item, named[n % FOLDS], thrifty=mode) for n, item in enumerate(labelled)]
@@ -44,15 +44,15 @@ def fit(
         members=members,
         council=council,
         labels=len(labelled),
-        weights=_named(members, fit_weights(panel)),
+        weights=_named(members, fit_weights(matrix)),
         max_error=max_error,
         full=full.mode,
         thrifty=thrifty.mode,
     )
 
-    best = int(panel.right.sum(axis=0).argmax())
-    gain = measures.difference(rights(full.trials), panel.right[:, best])
-    agreed = panel.answered.all(axis=1) & (np.ptp(panel.answers, axis=1) == 0)
+    best = int(matrix.right.sum(axis=0).argmax())
+    gain = measures.difference(rights(full.trials), matrix.right[:, best])
+    agreed = matrix.answered.all(axis=1) & (np.ptp(matrix.answers, axis=1) == 0)
     report = CalibrationReport(
         labels=len(labelled),
         unlabelled=len(given) - len(labelled),
@@ -60,14 +60,14 @@ def fit(
         full=measures.mode_report(full, max_error),
         thrifty=measures.mode_report(thrifty, max_error),
         best_member=members[best],
-        best_member_accuracy=measures.rate(panel.right[:, best]),
-        majority_accuracy=measures.rate(panel.credit(np.ones(len(members)))),
+        best_member_accuracy=measures.rate(matrix.right[:, best]),
+        majority_accuracy=measures.rate(matrix.credit(np.ones(len(members)))),
         gain=gain,
-        effective_votes=measures.effective_votes(panel),
+        effective_votes=measures.effective_votes(matrix),
         unanimous=int(agreed.sum()),
-        wrong_though_unanimous=measures.rate(~panel.right[agreed, 0]) if agreed.any() else None,
-        seats=_seats(labelled, panel, calibration, _accuracy(panel, by_fold)),
-        pairs=measures.pairs(panel, members),
+        wrong_though_unanimous=measures.rate(~matrix.right[agreed, 0]) if agreed.any() else None,
+        seats=_seats(labelled, matrix, calibration, _accuracy(matrix, by_fold)),
+        pairs=measures.pairs(matrix, members),
         too_few_labels=len(labelled) < labels_needed(max_error),
         labels_needed=labels_needed(max_error),
         one_model_does_as_well=gain.low <= 0,
@@ -86,30 +86,32 @@ def _named(members: Sequence[str], weights: Floats) -> dict[str, float]:
     return {name: round(float(weight), 6) for name, weight in zip(members, weights, strict=True)}
 
 
-def _fold_weights(panel: Panel) -> list[Floats]:
+def _fold_weights(matrix: VoteMatrix) -> list[Floats]:
     """For each fold, the weights fitted on all the others."""
-    folds = np.arange(len(panel.answers)) % FOLDS
-    return [fit_weights(Panel(panel.answers[folds != fold])) for fold in np.unique(folds)]
+    folds = np.arange(len(matrix.answers)) % FOLDS
+    return [fit_weights(VoteMatrix(matrix.answers[folds != fold])) for fold in np.unique(folds)]
 
 
-def _accuracy(panel: Panel, by_fold: Sequence[Floats]) -> float:
-    earned = [Panel(panel.answers[n::FOLDS]).credit(weights) for n, weights in enumerate(by_fold)]
+def _accuracy(matrix: VoteMatrix, by_fold: Sequence[Floats]) -> float:
+    earned = [
+        VoteMatrix(matrix.answers[n::FOLDS]).credit(weights) for n, weights in enumerate(by_fold)
+    ]
     return measures.mean(np.concatenate(earned))
 
 
 def _seats(
-    items: Sequence[Item], panel: Panel, calibration: Calibration, accuracy: float
+    items: Sequence[Item], matrix: VoteMatrix, calibration: Calibration, accuracy: float
 ) -> list[SeatReport]:
     seats = []
     for n, name in enumerate(calibration.members):
-        others = Panel(np.delete(panel.answers, n, axis=1))
+        others = VoteMatrix(np.delete(matrix.answers, n, axis=1))
         without = _accuracy(others, _fold_weights(others)) if others.answers.size else 0.0
         costs = [item.costs[name] for item in items if name in item.costs]
         seats.append(
             SeatReport(
                 member=name,
-                accuracy=measures.rate(panel.right[:, n]),
-                answered=measures.mean(panel.answered[:, n]),
+                accuracy=measures.rate(matrix.right[:, n]),
+                answered=measures.mean(matrix.answered[:, n]),
                 weight=calibration.weights[name],
                 cost_usd=fmean(costs) if costs else None,
                 added_value=round(accuracy - without, 6),

@@ -8,7 +8,7 @@ import numpy as np
 
 from moot.calibration.bound import sweep
 from moot.calibration.chances import Fitted, rights
-from moot.calibration.panel import Flags, Floats, Panel
+from moot.calibration.matrix import Flags, Floats, VoteMatrix
 from moot.counting.calibrated import meets
 from moot.records.calibration import CurvePoint, ModeReport, PairReport, Rate, ReliabilityBin
 
@@ -93,9 +93,9 @@ def mode_report(fitted: Fitted, max_error: float | None) -> ModeReport:
     )
 
 
-def effective_votes(panel: Panel) -> float:
+def effective_votes(matrix: VoteMatrix) -> float:
     """Kish's effective sample size, from the mean correlation between the members' errors."""
-    right = panel.right[:, panel.answered.any(axis=0)]
+    right = matrix.right[:, matrix.answered.any(axis=0)]
     size = right.shape[1]
     varying = right[:, right.any(axis=0) & ~right.all(axis=0)]
     if varying.shape[1] < 2:  # No evidence of independence.
@@ -104,12 +104,12 @@ def effective_votes(panel: Panel) -> float:
     return round(float(size / (1 + (size - 1) * max(alike, 0.0))), 2)
 
 
-def pairs(panel: Panel, members: Sequence[str]) -> list[PairReport]:
+def pairs(matrix: VoteMatrix, members: Sequence[str]) -> list[PairReport]:
     found = []
-    answered, wrong = panel.answered, ~panel.right
+    answered, wrong = matrix.answered, ~matrix.right
     for a, b in combinations(range(len(members)), 2):
         both = answered[:, a] & answered[:, b]
-        same = panel.answers[both, a] == panel.answers[both, b]
+        same = matrix.answers[both, a] == matrix.answers[both, b]
         found.append(
             PairReport(
                 first=members[a],

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from moot.calibration.panel import TRUTH, Floats, Panel
+from moot.calibration.matrix import TRUTH, Floats, VoteMatrix
 
 SPREAD_PENALTY = 2.0
 """Holds the differences between members to what their own accuracies suggest."""
@@ -11,24 +11,24 @@ NEGATIVE_PENALTY = 4.0
 """Believing the opposite of a member takes more evidence than ignoring it."""
 
 
-def starting_weights(panel: Panel) -> Floats:
+def starting_weights(matrix: VoteMatrix) -> Floats:
     """Equal, but for each member's own record, which counts for little while labels are few."""
-    right, answered = panel.right.sum(axis=0), panel.answered.sum(axis=0)
+    right, answered = matrix.right.sum(axis=0), matrix.answered.sum(axis=0)
     pooled, doubt = (right.sum() + 1) / (answered.sum() + 2), 20
     odds = np.log((right + doubt * pooled) / (answered - right + doubt * (1 - pooled)))
     return np.asarray(1 / len(odds) + 0.75 * (odds - odds.mean()))
 
 
-def fit_weights(panel: Panel) -> Floats:
+def fit_weights(matrix: VoteMatrix) -> Floats:
     """A conditional logit: each proposed answer's odds grow with the weight behind it.
 
     Only items on which the truth was both proposed and disputed can show whom to believe.
     """
-    backers = panel.backers()
+    backers = matrix.backers()
     backers = backers[backers[:, TRUTH].any(axis=1) & backers[:, TRUTH + 1 :].any(axis=(1, 2))]
     item, answer = np.nonzero(backers.any(axis=2))
     rows, truths = backers[item, answer].astype(float), np.flatnonzero(answer == TRUTH)
-    start = starting_weights(panel)
+    start = starting_weights(matrix)
     size = len(start)
     penalty = SPREAD_PENALTY * np.eye(size) + (LEVEL_PENALTY - SPREAD_PENALTY) / size
     weights = start.copy()

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from moot.council.calibrating import fingerprint, stored_fingerprint
+from moot.council.calibrating import fingerprint, stored_fingerprint, stored_seats
 from moot.counting.answers import spellings
 from moot.errors import InputError
 from moot.ledger.labelled import Labelled
@@ -17,6 +17,11 @@ from moot.records.vote import ABSTAIN, VoteResult
 from moot.settings.schema import Seat
 
 _DRAW = "`moot batch --audit N` draws a random sample to label."
+_STRANGERS = "from other members, models or lenses (--model and --config choose the council)"
+_BORROWED = (
+    "The current council has no labels, so this is for the one that has most. "
+    "Use it with the --model or --config of those votes."
+)
 
 
 @dataclass
@@ -39,39 +44,31 @@ def from_votes(items: Sequence[Item], warnings: Sequence[str]) -> Labels:
 
 
 def from_ledger(found: Iterable[Labelled], seats: Sequence[Seat], *, needed: int | None) -> Labels:
-    """`needed` is how many labels an error bound takes. The queue's go if that many remain."""
-    councils = {kind: fingerprint(seats, kind) for kind in ("vote", "ask")}
+    """Those of these seats, or if they have none, of the council that has most.
+
+    `needed` is how many labels an error bound takes. If that many were drawn at random, those
+    from the review queue are left out.
+    """
     left_out: Counter[str] = Counter()
-    by_kind: dict[str, dict[str, _Label]] = {kind: {} for kind in councils}
-    for each in found:
-        record = each.record
-        random = each.from_a_row or AUDIT in record.tags
-        if not isinstance(record, VoteResult) or (
-            isinstance(record, AskResult) and not record.short
-        ):
-            left_out["that are neither votes nor short asks"] += 1
-        elif why := _unusable(record, each.transcript, councils[record.kind]):
-            left_out[why] += 1
-        elif newer := by_kind[record.kind].get(record.input_hash):
-            newer.random |= random
-            left_out["whose input was asked again later"] += 1
-        else:
-            item, doubted = _item(record, each.transcript), record.status == "needs_review"
-            label = _Label(item, random, each.reviewed_first, doubted)
-            by_kind[record.kind][record.input_hash] = label
-    kind, other = sorted(by_kind, key=lambda kind: -len(by_kind[kind]))
-    left_out[f"of the kind '{other}', since '{kind}' has other prompts"] = len(by_kind[other])
-    labels = list(by_kind[kind].values())
-    if not labels:
+    by_council = _by_council(found, left_out)
+    if not by_council:
         advice = "Record some with `moot outcome ID TRUTH`, or give --votes FILE."
-        problem = "The ledger holds no truth to learn from for this council."
+        problem = "The ledger holds no truth to learn from."
         raise InputError(" ".join([problem, *_left_out(left_out), advice]))
+    own = {fingerprint(seats, kind): kind for kind in ("vote", "ask")}
+    council = max(by_council, key=lambda each: (each in own, len(by_council[each])))
+    labels = list(by_council.pop(council).values())
+    for other, theirs in by_council.items():
+        why = f"of the kind '{own[other]}', which has other prompts" if other in own else _STRANGERS
+        left_out[why] += len(theirs)
     drawn = _not_from_the_queue(labels)
     if needed and len(drawn) >= needed:
         why = "from the review queue, since the bound needs labels drawn at random"
         left_out[why], labels = len(labels) - len(drawn), drawn
     notes = [*_on_sampling(labels, len(drawn), bounded=bool(needed)), *_left_out(left_out)]
-    return Labels([label.item for label in labels], councils[kind], notes)
+    if council not in own:
+        notes.insert(0, _BORROWED)
+    return Labels([label.item for label in labels], council, notes)
 
 
 @dataclass
@@ -82,9 +79,31 @@ class _Label:
     doubted: bool
 
 
+def _by_council(found: Iterable[Labelled], left_out: Counter[str]) -> dict[str, dict[str, _Label]]:
+    """The usable labels, by their council's fingerprint and then by `input_hash`."""
+    by_council: dict[str, dict[str, _Label]] = {}
+    for each in found:
+        record = each.record
+        if not isinstance(record, VoteResult) or not getattr(record, "short", True):
+            left_out["that are neither votes nor short asks"] += 1
+            continue
+        council = stored_fingerprint(record, each.transcript.settings)
+        random = each.from_a_row or AUDIT in record.tags
+        if why := _unusable(record, each.transcript, council):
+            left_out[why] += 1
+        elif newer := by_council.setdefault(council, {}).get(record.input_hash):
+            newer.random |= random
+            left_out["whose input was asked again later"] += 1
+        else:
+            item, doubted = _item(record, each.transcript), record.status == "needs_review"
+            label = _Label(item, random, each.reviewed_first, doubted)
+            by_council[council][record.input_hash] = label
+    return by_council
+
+
 def _unusable(record: VoteResult, transcript: Transcript, council: str) -> str | None:
-    if stored_fingerprint(record, transcript.settings) != council:
-        return "from other members, models or prompts (--model and --config choose the council)"
+    if council != fingerprint(stored_seats(transcript.settings), record.kind):
+        return "that were asked with another version's prompts"
     if record.status == "failed" or not record.individual_votes:
         return "that failed or were blocked by a rule"
     # Even one that came to ask everyone: those are the close cases, and no fair sample.

@@ -18,7 +18,7 @@ _key = lru_cache(maxsize=4096)(answer_key)
 
 
 @dataclass(frozen=True)
-class Standing:
+class Lead:
     """The leading answer. Its figures are shares of all the weight."""
 
     key: str | None
@@ -50,22 +50,22 @@ def share(weights: Weights, members: Iterable[str]) -> float:
     return math.fsum(abs(weights[name]) for name in members) / whole if whole else 0.0
 
 
-def standing(weights: Weights, votes: Votes) -> Standing:
+def lead_of(weights: Weights, votes: Votes) -> Lead:
     camps: dict[str, list[str]] = {}
     for name, answer in votes.items():
         if answer is not None and name in weights:
             camps.setdefault(_key(answer), []).append(name)
     if not camps:
-        return Standing(None)
+        return Lead(None)
     whole = math.fsum(map(abs, weights.values())) or 1.0
     scores = [(math.fsum(weights[n] for n in camp) / whole, key) for key, camp in camps.items()]
     (support, key), *others = sorted(scores, reverse=True)
     rival = others[0][0] if others else -math.inf
     dissenters = tuple(name for _, other in others for name in camps[other])
-    return Standing(key, support, max(rival, 0.0), dissenters, tied=support - rival <= TIE)
+    return Lead(key, support, max(rival, 0.0), dissenters, tied=support - rival <= TIE)
 
 
-def probability(curve: ProbabilityMap, lead: Standing) -> float:
+def probability(curve: ProbabilityMap, lead: Lead) -> float:
     odds = (
         curve.intercept
         + curve.support * lead.support
@@ -76,10 +76,10 @@ def probability(curve: ProbabilityMap, lead: Standing) -> float:
 
 
 def least_probability(
-    curve: ProbabilityMap, weights: Weights, lead: Standing, failed: Collection[str]
+    curve: ProbabilityMap, weights: Weights, lead: Lead, failed: Collection[str]
 ) -> float:
     """No way of voting by the failed members gives a lower probability."""
-    worst = Standing(
+    worst = Lead(
         lead.key,
         lead.support - share(weights, (name for name in failed if weights[name] < 0)),
         lead.rival + share(weights, (name for name in failed if weights[name] > 0)),
@@ -102,7 +102,7 @@ def weigh(
     A member with no vote has failed; when `thrifty`, it was skipped unless it is in `failed`.
     """
     weights = calibration.weights
-    lead = standing(weights, votes)
+    lead = lead_of(weights, votes)
     if lead.key is None or lead.tied:
         return Weighing(None, None, carries=False)
     mode = calibration.thrifty if thrifty else calibration.full

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from moot.counting.calibrated import TIE, Votes, Weights, share, standing
+from moot.counting.calibrated import TIE, Votes, Weights, lead_of, share
 
 
 def next_wave(
@@ -24,7 +24,7 @@ def next_wave(
     wave = [name for name in waiting if name in required]
     rest = [name for name in waiting if name not in required]
     lost = share(weights, (name for name in weights if name in failed and name not in votes))
-    lead = standing(weights, votes)
+    lead = lead_of(weights, votes)
     while rest:
         hoped, unasked = share(weights, wave), share(weights, rest)
         support = lead.support + hoped

@@ -7,7 +7,7 @@ from itertools import product
 from moot.counting.calibrated import Votes, Weighing, weigh
 from moot.counting.thrift import replay
 from moot.errors import InputError
-from moot.records.calibration import Calibration
+from moot.records.calibration import Calibration, Mode
 from moot.records.text import one_line
 from moot.records.vote import ABSTAIN
 from moot.settings.schema import Seat
@@ -20,17 +20,27 @@ def by_seat(calibration: Calibration, seats: Sequence[Seat]) -> Calibration:
     """The calibration with the seats' names for its members, which may be their models."""
     names, members = [seat.name for seat in seats], sorted(calibration.members)
     if members == sorted(names):
-        seat_of = {name: name for name in names}
-    elif members == sorted(seat.model_name for seat in seats):
-        seat_of = {seat.model_name: seat.name for seat in seats}
-    else:
-        raise InputError(
-            f"The calibration is for other members ({one_line(', '.join(members), 150)}) than "
-            f"these ({one_line(', '.join(names), 150)}). Run `moot calibrate` for this council."
-        )
+        return _renamed(calibration, {name: name for name in names})
+    models = [seat.model_name for seat in seats]
+    for known_as in (models, [model.partition(":")[2] for model in models]):
+        if members == sorted(known_as):
+            return _renamed(calibration, dict(zip(known_as, names, strict=True)))
+    raise InputError(
+        f"The calibration is for other members ({one_line(', '.join(members), 150)}) than "
+        f"these ({one_line(', '.join(names), 150)}). Run `moot calibrate` for this council."
+    )
+
+
+def _renamed(calibration: Calibration, seat_of: Mapping[str, str]) -> Calibration:
+    def renamed(mode: Mode) -> Mode:
+        dissent = {seat_of[m]: term for m, term in mode.probability.dissent.items() if m in seat_of}
+        curve = mode.probability.model_copy(update={"dissent": dissent})
+        return mode.model_copy(update={"probability": curve})
+
     # Order breaks ties between waves, and in the ledger only that of a list survives.
     weights = {seat_of[member]: calibration.weights[member] for member in calibration.members}
-    return calibration.model_copy(update={"members": list(weights), "weights": weights})
+    modes = {"full": renamed(calibration.full), "thrifty": renamed(calibration.thrifty)}
+    return calibration.model_copy(update={"members": list(weights), "weights": weights, **modes})
 
 
 def as_votes(positions: Mapping[str, str], *, free: bool) -> Votes:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from sqlalchemy import Connection, func, select
 
-from moot.ledger import chain, stored
+from moot.ledger import batches, chain, stored
 from moot.ledger.chain import timestamp
 from moot.ledger.memories import HEAT
 from moot.ledger.stored import Fields
@@ -44,11 +44,11 @@ def stats(connection: Connection) -> Stats:
 
 
 def _questions(connection: Connection, start: str) -> Iterator[tuple[bool, str, Fields]]:
-    """Those of this period and the one before, oldest first. Gates use no research."""
+    """Those of this period and the one before, oldest first. Gates and batches use no research."""
     column = deliberations.c
     query = (
         select(column.id, column.created_at >= start)
-        .where(column.kind.in_(["vote", "ask"]), ~column.gate)
+        .where(column.kind.in_(["vote", "ask"]), ~column.gate, ~batches.IS_ROW)
         .where(column.created_at >= timestamp(now() - 2 * _PERIOD))
         .order_by(column.created_at)
     )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from moot.ledger import chain, projections, stored
 from moot.ledger.chain import REVIEW, Event
@@ -16,6 +16,8 @@ from moot.records.base import Record
 from moot.records.transcript import Call, Transcript
 
 _CLAIM = "batch:"
+IS_ROW = func.coalesce(deliberations.c.claim, "").startswith(_CLAIM)
+"""The condition that a batch made the record."""
 
 ROW, SHEET, CARRIED = "row", "sheet", "carried"
 """An event's `source`: a row's `truth`, a filled-in sheet, or an earlier record of the row."""
@@ -140,5 +142,5 @@ def forget_row(connection: Connection, doomed: Stored) -> list[Stored]:
 
 def _ids(connection: Connection, hashes: Sequence[str]) -> Sequence[str]:
     record = deliberations.c
-    query = select(record.id).where(record.input_hash.in_(hashes), record.claim.startswith(_CLAIM))
+    query = select(record.id).where(record.input_hash.in_(hashes), IS_ROW)
     return connection.scalars(query.order_by(record.seq)).all()

@@ -20,7 +20,7 @@ TRUTH = 0
 
 
 @dataclass(frozen=True)
-class Panel:
+class VoteMatrix:
     answers: Indices
     """Items by members: `TRUTH`, `SILENT`, or a number shared by the same wrong answers."""
 
