@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from support.councils import votes
-from support.jobs import QUESTION
+from support.jobs import QUESTION, until
 from support.model_server import ballot
 
 from moot import InputError, LedgerError, SettingsError
@@ -143,7 +143,7 @@ def test_a_gate_alerts_once_and_uses_no_research(council, wired, server, hook):
     server.script = votes("raaaaax")
     seated = council(wired)
     first, _ = (seated.vote(QUESTION, gate=True) for _ in range(2))
-    seated.close()
+    until(lambda: seated.jobs(status="completed", all_kinds=True))
     (message,) = hook.messages
     assert f"moot review {first.id}" in message["message"]
     assert [job.status for job in seated.jobs(all_kinds=True)] == ["completed"]
