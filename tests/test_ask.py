@@ -127,6 +127,12 @@ def test_a_seat_lost_in_the_ranking_calls_for_a_person(council, server):
     assert made.review(result.id, answer="quince").truth == "quince"
 
 
+def test_with_no_ranking_the_blind_count_stands():
+    result = fixed("fig", "fig", "kiwi", "lime").ask("Which fruit?")
+    assert (result.reasons, result.standings) == (["nothing_carried"], [])
+    assert (result.dissent_score, result.dissenting_specialists) == (0.946, ["s2", "s3"])
+
+
 def test_a_tied_ranking_has_no_winner(settings, server, cli):
     settings("".join(f'[[seats]]\nname = "{name}"\n' for name in SPECIALISTS[:3]))
     likes = {"Crawdad": "kiwi", "Gecko": "lime", "Turtle": "fig"}

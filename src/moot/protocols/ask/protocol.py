@@ -138,7 +138,9 @@ async def _rank_and_chair(
     ranked = await rank(brief, panel, {b.specialist: b.position for b in ballots}, shown)
     fields, winner = ranked.fields(), ranked.winner
     holds: list[Reason] = ["seat_lost"] if panel.failures else []
-    if winner is None or not ranked.orders:
+    if not ranked.orders:  # Every seat failed to rank, or is a function: the blind count stands.
+        return Verdict("needs_review", [*holds, "nothing_carried"]), {}
+    if winner is None:
         return Verdict("needs_review", [*holds, "ranking_tied"]), fields
     if chair is not None:
         minority = [shown(answer) for answer in ranked.points if answer != winner]
