@@ -30,6 +30,15 @@ def test_seats_get_the_three_most_relevant_as_data(council, server):
     assert seated.verify().ok
 
 
+def test_by_words_alone_a_long_report_is_recalled_for_its_question():
+    seated = fixed("approve")
+    report = seated.memory.add(
+        "What is the ferry fare?\n\n" + " ".join(f"finding{n}" for n in range(200))
+    )
+    assert seated.vote("Should we take the ferry, given the fare?").memories == [report.id]
+    assert seated.vote("Should we repaint the old ferry?").memories == []
+
+
 def test_nothing_is_recalled_when_unrelated_turned_off_or_gated(council, server):
     seated = council()
     seated.memory.add(NOTE)

@@ -42,6 +42,11 @@ class _Match:
     held: int
     similarity: float | None
 
+    @classmethod
+    def of(cls, asked: set[str], text: str, similarity: float | None) -> "_Match":
+        held = set(terms(text))
+        return cls(len(asked & held), len(asked), len(held), similarity)
+
     @property
     def overlap(self) -> float:
         return self.shared / max(1, self.asked)
@@ -100,9 +105,10 @@ class Finder:
             )
         asked, found = set(terms(query)), []
         for row in self._boosted(dict(fuse(by_words, near)[:most])):
-            held = set(terms(row["content"]))
-            match = _Match(len(asked & held), len(asked), len(held), near.get(row["seq"]))
-            if match.is_relevant() if for_seats else match.is_plausible():
+            # A long report would drown its first line, which is the question that it answers.
+            parts = {row["content"], row["content"].partition("\n")[0]}
+            matches = (_Match.of(asked, text, near.get(row["seq"])) for text in parts)
+            if any(map(_Match.is_relevant if for_seats else _Match.is_plausible, matches)):
                 found.append(heat.as_it_stands(row))
                 if len(found) == limit:
                     break
