@@ -22,7 +22,7 @@ from moot.ledger import batches, subjects
 from moot.ledger.chain import REVIEW, Event
 from moot.ledger.ledger import Entry, Ledger
 from moot.ledger.stored import OUTCOME
-from moot.memory.making import draft
+from moot.memory.making import memory_event
 from moot.records import kinds
 from moot.records.base import Review
 from moot.records.jobs import Job
@@ -165,7 +165,7 @@ class Maker:
 
     def afterwards(self, connection, records):
         """Reviews, outcomes, dissent alerts, a note and a finished piece of research."""
-        said, memories = [], [draft(self.text(self.words))] if records[0].id < "4" else []
+        said, memories = [], [memory_event(self.text(self.words))] if records[0].id < "4" else []
         for record in records:
             chance = self.random.random()
             if record.status == "needs_review" and chance < 0.3:
@@ -175,7 +175,7 @@ class Maker:
                 truth = self.random.choice(["approve", "approve", "reject"])
                 said.append(Event(OUTCOME, record.id, {"truth": truth, "actor": "lead"}))
             if getattr(record, "alert", False):
-                memories.append(draft(record.response, kind="alert", parent=record.id))
+                memories.append(memory_event(record.response, kind="alert", parent=record.id))
         batches.annotate(connection, said)
         subjects.append(connection, memories)
         for record in records[::50]:

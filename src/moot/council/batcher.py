@@ -1,7 +1,7 @@
 """The council at work on a sheet of questions."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,7 +13,7 @@ from moot.errors import InputError
 from moot.protocols.ballots import check_options
 from moot.protocols.protocol import Protocol
 from moot.protocols.vote import Vote
-from moot.records.case import Progress
+from moot.records.case import OnProgress
 
 if TYPE_CHECKING:
     from moot.records.batch import BatchResult, SheetReview
@@ -39,7 +39,7 @@ class Batcher:
         user: str | None = None,
         max_cost: float | None = None,
         max_tokens: int | None = None,
-        on_progress: Callable[[Progress], None] | None = None,
+        on_progress: OnProgress = None,
     ) -> Work["BatchResult"]:
         """Put each row of a sheet to the council. Run again, it asks only for what is missing."""
         from moot.council.batch.job import SheetJob

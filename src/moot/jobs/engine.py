@@ -159,5 +159,6 @@ def _workflow_id(job: Job) -> str:
 
 
 @DBOS.workflow(name="moot.attempt")
-def _attempt(job_id: str, kind: str, attempts: int) -> None:
-    _running[0].attempt(Job(id=job_id, kind=kind, attempts=attempts))
+def _attempt(job_id: str, queue: str, attempts: int) -> None:
+    """Each step reads the real job. This stand-in only names it, its queue and the attempt."""
+    _running[0].attempt(Job(id=job_id, kind=queue, attempts=attempts))

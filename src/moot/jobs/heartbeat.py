@@ -29,6 +29,7 @@ class Pulse:
 
     def __init__(self, database: Database, worker_id: str, queues: Iterable[str]) -> None:
         self.queues = queues
+        """Those from which this worker takes every job."""
         self._database = database
         self._id = worker_id
         self.hearing = Hearing()
@@ -44,7 +45,7 @@ class Pulse:
         self._ending.set()
         self._thread.join()
         with suppress(LedgerError), self._database.writing_aside() as connection:
-            leave(connection, self._id)
+            connection.execute(delete(workers).where(workers.c.id == self._id))
 
     def _run(self) -> None:
         while not self._ending.wait(BEAT_SECONDS):
@@ -52,21 +53,17 @@ class Pulse:
                 self._beat()
 
     def _beat(self) -> None:
+        who = {"id": self._id, "machine": _machine(), "pid": os.getpid()}
         with self._database.writing_aside() as connection:
-            beat(connection, self._id, self.queues)
+            silent = workers.c.seen_at < timestamp(now() - _SILENCE)
+            connection.execute(delete(workers).where((workers.c.id == self._id) | silent))
+            beat = {"kinds": " ".join(self.queues), "seen_at": timestamp(now())}
+            connection.execute(insert(workers), who | beat)
         self.hearing.note_beat()
 
 
-def beat(connection: Connection, worker_id: str, kinds: Iterable[str]) -> None:
-    """`kinds` are those of which this worker takes every job."""
-    silent = workers.c.seen_at < timestamp(now() - _SILENCE)
-    connection.execute(delete(workers).where((workers.c.id == worker_id) | silent))
-    row = {"id": worker_id, "machine": _machine(), "pid": os.getpid(), "kinds": " ".join(kinds)}
-    connection.execute(insert(workers), row | {"seen_at": timestamp(now())})
-
-
 class Hearing:
-    """Silence means nothing after an outage, which kept every worker from being heard."""
+    """Whether a silent worker may be taken for dead. After an outage all are silent, so not yet."""
 
     def __init__(self) -> None:
         self._beat_at: float | None = None
@@ -84,12 +81,8 @@ class Hearing:
         return self._beat_at is not None and time.monotonic() - self._beat_at > _GAP_SECONDS
 
 
-def leave(connection: Connection, worker_id: str) -> None:
-    connection.execute(delete(workers).where(workers.c.id == worker_id))
-
-
 def alive(connection: Connection) -> dict[str, list[str]]:
-    """The kinds that each takes, by its id."""
+    """The queues that each living worker serves, by its id."""
     heard = select(workers).where(workers.c.seen_at >= timestamp(now() - _SILENCE))
     return {
         row.id: row.kinds.split()
@@ -98,8 +91,8 @@ def alive(connection: Connection) -> dict[str, list[str]]:
     }
 
 
-def is_served(connection: Connection, kind: str) -> bool:
-    return any(kind in kinds for kinds in alive(connection).values())
+def is_served(connection: Connection, queue: str) -> bool:
+    return any(queue in queues for queues in alive(connection).values())
 
 
 @cache

@@ -1,18 +1,16 @@
-"""The records that wait for a person. One that a later gate vote superseded no longer does."""
+"""The records that wait for a person. One that was superseded no longer does."""
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import func, select
 
 from moot.ledger import stored
 from moot.ledger.database import Database
+from moot.ledger.dissent import STANDS
 from moot.ledger.history import place_of
 from moot.ledger.tables import deliberations
 from moot.records.base import Record
 
-_record, _later = deliberations.c, deliberations.alias("later").c
-_WAITING = (
-    _record.effective_status == "needs_review",
-    ~exists().where(_later.supersedes == _record.id),
-)
+_record = deliberations.c
+_WAITING = (_record.effective_status == "needs_review", STANDS)
 
 
 def waiting(database: Database, limit: int, cursor: str | None = None) -> list[Record]:

@@ -8,7 +8,7 @@ from moot.errors import InputError
 from moot.inputs.json_lines import read_lines
 from moot.inputs.text import name_of
 from moot.ledger.chain import Event
-from moot.memory.making import draft
+from moot.memory.making import memory_event
 
 _SHAPE = 'Each line must be a JSON object such as {"content": "text", "metadata": {}}.'
 
@@ -37,4 +37,4 @@ def _note(line: str, secrets: Collection[str]) -> Event:
         raise InputError(_SHAPE) from error
     if not isinstance(found, dict) or "content" not in found:
         raise InputError(_SHAPE)
-    return draft(found["content"], metadata=found.get("metadata"), secrets=secrets)
+    return memory_event(found["content"], metadata=found.get("metadata"), secrets=secrets)

@@ -36,7 +36,9 @@ def remember(
     `parent` is the id of the record or job that it derives from. The result is None if the parent,
     or the earlier memory, was forgotten. `secrets` are values to mask besides those that look so.
     """
-    event = draft(content, kind=kind, metadata=metadata, parent=parent, key=key, secrets=secrets)
+    event = memory_event(
+        content, kind=kind, metadata=metadata, parent=parent, key=key, secrets=secrets
+    )
     if any(subjects.was_forgotten(connection, each) for each in (event.subject, parent) if each):
         return None
     if not memories.rows(connection, [event.subject]):
@@ -44,7 +46,7 @@ def remember(
     return as_it_stands(memories.rows(connection, [event.subject])[event.subject])
 
 
-def draft(
+def memory_event(
     content: object,
     *,
     kind: MemoryKind = "note",

@@ -15,7 +15,7 @@ from moot.ledger.ledger import whole_id
 from moot.memory import heat
 from moot.memory.files import read_notes
 from moot.memory.finder import Finder
-from moot.memory.making import draft
+from moot.memory.making import memory_event
 from moot.records.case import OnProgress, notifier
 from moot.records.memory import Memory
 from moot.records.text import clean
@@ -35,7 +35,7 @@ class Memories:
         self, content: str, metadata: Mapping[str, Any] | None = None, *, pinned: bool = False
     ) -> Memory:
         """Keep a note, with any secrets in it masked."""
-        note = draft(content, metadata=metadata, secrets=self._secrets, pinned=pinned)
+        note = memory_event(content, metadata=metadata, secrets=self._secrets, pinned=pinned)
         with self._database.writing() as connection:
             return _added(connection, [note])[0]
 

@@ -80,7 +80,7 @@ class Dispatcher:
             look = partial(self._look, [*self._sent, *awaited])
             alive, live = await self._context.read(look)
             workers = sum(self._like.queue in queues for queues in alive.values())
-            self._mind(workers, bool(alive))
+            self._note_workers(workers, bool(alive))
             if self._batch.stopped or self.alone:
                 await self._take_back(live - awaited if self._batch.stopped else live)
                 live = set()
@@ -95,7 +95,8 @@ class Dispatcher:
     ) -> tuple[dict[str, list[str]], set[str]]:
         return heartbeat.alive(connection), store.still_unfinished(connection, ids)
 
-    def _mind(self, workers: int, strangers: bool) -> None:
+    def _note_workers(self, workers: int, strangers: bool) -> None:
+        """Warns, and later gives up, while none serves this queue. `strangers` serve others."""
         if workers:
             self.alone, self._warned, self._unserved_since = False, False, None
         elif not self.alone and (self._sent or self._awaited):

@@ -14,7 +14,11 @@ _FIGURES = ("input_tokens", "output_tokens", "cost_usd")
 
 
 class Purse:
-    """Rows under way count as the dearest so far, so that the limit is passed by about one row."""
+    """Keeps a run within about one row of its limit.
+
+    It reckons that each row under way will cost as much as the dearest so far. Until one has
+    ended, rows therefore go one at a time.
+    """
 
     def __init__(self, limit: float | None, seats: Sequence[Seat]) -> None:
         self.usage = Usage()
@@ -62,6 +66,7 @@ class Purse:
         )
 
     def _can_tell(self) -> bool:
+        """Whether the answer for the next row stands, whatever those under way come to."""
         assert self.budget
         left = self.budget.limit - self.budget.spent
         if left <= 0 or not self._under_way:

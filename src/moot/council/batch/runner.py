@@ -82,7 +82,7 @@ class Runner(Caller):
             caller.stop()
 
     def _width(self) -> int:
-        """A row may be down to its last call, so each slot needs a row, and some stand ready."""
+        """Rows to run at once: two for each call slot, since a row may have only one call left."""
         seats = self._chamber.seating.seats
         ends = [self._chamber.endpoints.of(s.model_name) for s in seats if not s.function]
         slots = sum({id(end): end.max_concurrency for end in ends}.values()) or _FUNCTION_SLOTS
