@@ -50,7 +50,7 @@ def main() -> int:
     parser.add_argument("--misses", choices=HALVES)
     options = parser.parse_args()
     if not (options.data / "quantities.jsonl").exists():
-        parser.error(f"{options.data} has no quantities.jsonl; name its folder with --data")
+        parser.error(f"{options.data} has no quantities.jsonl; name its folder")
 
     marks = defaultdict(list)
     for number, case in enumerate(lines(options.data / "quantities.jsonl")):

@@ -38,6 +38,8 @@ def problems(text, listed=()):
         "According to [1], growth was 8%, while [2] gives 71%.",
         "North sold $4,500 at a margin of 31% [3].",
         "Sales were €412 million [4].",
+        "Sales were 412 million [4].",
+        "Sales were €４１２ million [4].",
         *(
             f"Growth was 8% {cite}."
             for cite in ["[2, 1]", "[P1]", "(passage 1)", "[1-3]", "[1.md]", "[Source 1, p. 7]"]

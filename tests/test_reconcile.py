@@ -134,6 +134,13 @@ def test_rulings_on_one_quantity_must_fit_together(council, server, values, seco
     assert "Use $20" not in result.debate_results.consensus_narrative
 
 
+def test_a_figure_is_shown_with_the_sign_that_its_words_give(council):
+    one = says("A", "Exports rose 4%. Profit was $5m.")
+    other = says("B", "Exports fell 4%. The net loss was $5m.")
+    found = council().reconcile([one, other], detect_only=True).contradictions
+    assert [item.figures for item in found] == [["4%", "down 4%"], ["$5m", "$5m loss"]]
+
+
 def test_reports_are_screened_masked_and_hashed(council, server):
     seated = council("[[policy.rules]]\nmatch = 'embargoed\\s+figures'\naction = 'block'")
     write("held.json", json.dumps(says("A", "Embargoed\nfigures.")))

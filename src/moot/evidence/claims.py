@@ -19,6 +19,7 @@ from moot.evidence.periods import read_period, without_periods
 from moot.evidence.phrases import tokenize, words
 from moot.evidence.places import PLACES
 from moot.evidence.quantities import find_quantities, read_header
+from moot.evidence.quantities.labels import narrow
 from moot.evidence.sentences import read_sentence
 from moot.evidence.tables import read_table
 from moot.evidence.terms import is_company, is_content, split_subject, split_words, terms
@@ -31,7 +32,6 @@ _LONGEST = 1500  # characters of a sentence that are read as one
 _CAPTION = 160
 _MARKUP = re.compile(r"[*`]|(?<!\w)_+|_+(?!\w)|https?://\S+|</?[a-z]{1,6}/?>")
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
-_NARROW = {ord(char) + 0xFEE0: char for char in "0123456789.%$()+-"}
 _DIVISION = re.compile(r"(?i)\b(?:segment|division|region|subsidiary|branch|unit)$")
 
 
@@ -100,8 +100,8 @@ def stated_claim(
 
 
 def _as_typed(text: str) -> str:
-    """macOS stores accents apart from their letters, and East Asian keyboards type wide figures."""
-    return unicodedata.normalize("NFC", _COLOURS.sub("", text)).translate(_NARROW)
+    """Without a terminal's colours, and with accents joined, which macOS stores apart."""
+    return narrow(unicodedata.normalize("NFC", _COLOURS.sub("", text)))
 
 
 def _under(heading: str, above: Context) -> Context:

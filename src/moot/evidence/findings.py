@@ -78,7 +78,7 @@ class Reading:
     def finding(self, text: str, context: Context, frame: str = "") -> Finding:
         quantity = self.quantity
         if self.change < 0 < quantity.value:
-            quantity = _negated(quantity)
+            quantity = _negated(quantity, f"down {quantity.text}")
         subject = list(dict.fromkeys(self.subject or context.subject))
         period = self.period.within(context.period) if self.period else None
         if period is None and not self.baseline:
@@ -106,8 +106,10 @@ class Reading:
         if quantity.unit is None and "sell" in metric:
             metric = metric - {"sell"} | terms(["sales"])  # "sold 9 cars" is "car sales of 9"
         if metric in _OPPOSITES:
+            if quantity.value > 0:
+                shortfall = "loss" if "loss" in metric else "deficit"
+                quantity = _negated(quantity, f"{quantity.text} {shortfall}")
             metric = _OPPOSITES[metric]
-            quantity = _negated(quantity) if quantity.value > 0 else quantity
         elif metric == _PRICES:
             metric = terms(["inflation"])
         return Finding(
@@ -138,9 +140,10 @@ def is_percentage(quantity: Quantity) -> bool:
     return quantity.dimension.startswith("percent") or quantity.unit == "%"
 
 
-def _negated(quantity: Quantity) -> Quantity:
+def _negated(quantity: Quantity, text: str) -> Quantity:
+    """`text` says so too, or a rise of 4% and a fall of 4% would be shown alike."""
     low, high = (None if end is None else -end for end in (quantity.high, quantity.low))
-    return replace(quantity, value=-quantity.value, low=low, high=high)
+    return replace(quantity, text=text, value=-quantity.value, low=low, high=high)
 
 
 def _number(value: Decimal) -> int | float:

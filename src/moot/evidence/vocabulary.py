@@ -125,11 +125,11 @@ FILLER = _words("""
     a an the and or our we us its it their they this these those there his her he she i you your
     my them then also both each such some about around approximately approx roughly nearly almost
     just only still now currently current already again further another over above below more less
-    least most total overall aggregate combined amount number numbers figure figures level rate rates
-    value company companies group firm business organisation organization country nation national
-    year years fiscal financial period periods quarter month annual annually yearly during through
-    throughout between since until end last prior previous earlier ago before same time today
-    respectively respective related relating relates do does did not no s out off back applies
+    least most total overall aggregate combined amount number numbers figure figures level rate
+    rates value company companies group firm business organisation organization country nation
+    national year years fiscal financial period periods quarter month annual annually yearly during
+    through throughout between since until end last prior previous earlier ago before same time
+    today respectively respective related relating relates do does did not no s out off back applies
     sharply slightly strongly steadily significantly modestly marginally substantially strong
     steady stable flat unchanged record solid healthy modest sharp slight impressive robust
     meanwhile additionally moreover furthermore separately notably finally consequently therefore

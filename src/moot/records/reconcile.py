@@ -25,7 +25,7 @@ class Contradiction(Data):
 
     claims: list[Claim]
     figures: list[str]
-    """Each claim's figure as its report wrote it."""
+    """Each claim's figure as its report wrote it, with any sign that words gave it: "down 4%"."""
     severity: Literal["medium", "high"]
     resolution: Resolution | None = None
     action: Action = "flag_for_review"

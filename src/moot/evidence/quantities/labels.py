@@ -59,10 +59,16 @@ _LABEL = re.compile(
     rf"(?<!\w)(?<!\d[.,])(?<![$€£])(?=[\w+(])(?:{'|'.join(_PATTERNS)})|{'|'.join(_MARKS)}",
     re.IGNORECASE | re.MULTILINE,
 )
+_NARROW = {ord(char) + 0xFEE0: char for char in "0123456789.%$()+-"}
 _HYPHEN = re.compile("[\u2010\u2011]")
 YEAR = re.compile(_YEAR)
 
 
+def narrow(text: str) -> str:
+    """East Asian keyboards type full-width figures. Each character keeps its place."""
+    return text if text.isascii() else text.translate(_NARROW)
+
+
 def hide_labels(text: str) -> str:
     """The text with each label blotted out, and everything else in its place."""
-    return _LABEL.sub(lambda label: "\0" * len(label[0]), _HYPHEN.sub("-", text))
+    return _LABEL.sub(lambda label: "\0" * len(label[0]), _HYPHEN.sub("-", narrow(text)))

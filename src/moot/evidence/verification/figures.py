@@ -21,9 +21,11 @@ class Stated:
     is_cell: bool = False
 
     def may_be_in(self, unit: str | None) -> bool:
-        """A cell that nothing gives a unit may have any, but a percentage needs a hint."""
-        if not self.is_cell or self.quantity.unit is not None:
+        """A cell may be quoted without its unit, or with one that it lacks. Not so a percentage."""
+        if not self.is_cell:
             return False
+        if self.quantity.unit is not None:
+            return unit is None and self.quantity.unit != "%"
         return unit != "%" or bool(_SHARE.search(self.context))
 
 
