@@ -10,7 +10,7 @@ import time
 _REFUSALS_IN_A_ROW = 3
 """Fewer may be chance, and hold up nobody else."""
 _EASING_CALLS = 50
-"""After a pause, calls start one by one and ever faster, over about this many."""
+"""After a pause, calls start one by one and ever faster, over about this many. A lull ends that."""
 
 
 class Brake:
@@ -33,5 +33,6 @@ class Brake:
         async with self._line:
             while (left := self._next_start - time.monotonic()) > 0:  # noqa: ASYNC110
                 await asyncio.sleep(left)
-            self._gap = self._gap * (1 - 1 / _EASING_CALLS) if self._gap > 0.001 else 0.0
+            idle = -left > self._gap * _EASING_CALLS
+            self._gap = 0.0 if idle else self._gap * (1 - 1 / _EASING_CALLS)
             self._next_start = time.monotonic() + self._gap
