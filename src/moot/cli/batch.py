@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from moot.cli.options import CalibrationFile, Sitting, Thrifty
+from moot.cli.options import CalibrationFile, Deliberating, Thrifty
 from moot.cli.output import FAULT, note
 from moot.errors import Interrupted
 
@@ -19,7 +19,7 @@ _LOG_SECONDS = 2.0
 
 
 def batch(
-    shared: Sitting,
+    shared: Deliberating,
     file: Annotated[str, Argument(help="CSV, TSV, XLSX or JSON Lines, with a `question` column.")],
     out: Annotated[
         str | None, Option(metavar="FILE", help="The results, as .csv, .tsv, .xlsx or .jsonl.")

@@ -71,7 +71,7 @@ class Reporting:
 
 
 @dataclass(frozen=True)
-class Sitting(Reporting):
+class Deliberating(Reporting):
     models: Models = None
     tags: Annotated[
         list[str] | None, Option("--tag", metavar="TAG", help="Label the record. May repeat.")
@@ -127,7 +127,7 @@ class Sitting(Reporting):
 
 
 @dataclass(frozen=True)
-class Asking(Sitting):
+class Asking(Deliberating):
     files: Annotated[
         list[str] | None,
         Option(

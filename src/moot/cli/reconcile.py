@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from moot.cli.options import Sitting
+from moot.cli.options import Deliberating
 from moot.cli.output import note
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def reconcile(
-    shared: Sitting,
+    shared: Deliberating,
     reports: Annotated[
         list[str] | None,
         Argument(

@@ -78,9 +78,7 @@ def jobs(
         str | None,
         Option("--status", metavar="STATUS", help="Only pending, running, completed or failed."),
     ] = None,
-    all_kinds: Annotated[
-        bool, Option("--all", help="List batches and messages too.")
-    ] = False,
+    all_kinds: Annotated[bool, Option("--all", help="List batches and messages too.")] = False,
     limit: Annotated[int, Option(metavar="N", help="At most this many.")] = 100,
 ) -> None:
     """List research and queued deliberations, newest first."""

@@ -22,7 +22,7 @@ class Dialect:
 
 
 @dataclass(frozen=True)
-class Request:
+class CallRequest:
     model: str
     """The name after `provider:`."""
     system: str
@@ -74,12 +74,12 @@ class Backend(ABC):
         Raises `SettingsError` if the back end can never work, `MootError` for other faults.
         """
 
-    def admit(self, request: Request) -> AbstractAsyncContextManager[object]:
+    def admit(self, request: CallRequest) -> AbstractAsyncContextManager[object]:
         """Wait, outside the deadline, until there is room for this request, and hold it."""
         return nullcontext()
 
     @abstractmethod
-    async def complete(self, request: Request) -> Completion:
+    async def complete(self, request: CallRequest) -> Completion:
         """Make one attempt, with no timeout of its own. Raises `HttpError` or `CallError`."""
 
     async def close(self) -> None:  # noqa: B027

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from moot.errors import needs_extra
-from moot.models.backend import Backend, Dialect, Request
+from moot.models.backend import Backend, CallRequest, Dialect
 from moot.models.brake import Brake
 from moot.settings.providers import Connection, connection
 from moot.settings.schema import Settings
@@ -29,7 +29,7 @@ class Endpoint:
         """By model, as a request names it."""
 
     @asynccontextmanager
-    async def turn(self, request: Request) -> AsyncIterator[None]:
+    async def turn(self, request: CallRequest) -> AsyncIterator[None]:
         """Queue for a slot and for the rate limit, then hold the slot."""
         async with self._slots, self.backend.admit(request):
             await self.brakes[request.model].wait()

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from moot import runtime
-from moot.models.backend import Backend, CallError, Completion, Request
+from moot.models.backend import Backend, CallError, CallRequest, Completion
 from moot.records.case import Case
 
 
@@ -27,7 +27,7 @@ class FunctionBackend(Backend):
         self._decisive = decisive
         self._home = home
 
-    async def complete(self, request: Request) -> Completion:
+    async def complete(self, request: CallRequest) -> Completion:
         try:
             reply = await runtime.in_daemon_thread(self._call)
             if inspect.isawaitable(reply):

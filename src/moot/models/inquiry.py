@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from moot.models import faults, prices
-from moot.models.backend import CallError, Completion, Dialect, HttpError, Request
+from moot.models.backend import CallError, CallRequest, Completion, Dialect, HttpError
 from moot.models.endpoints import Endpoint
 from moot.models.notebook import Notebook
 from moot.models.prompt import Form, Prompt
@@ -157,7 +157,7 @@ class Inquiry(Generic[T]):
         notebook = self.sitting.notebook
         if notebook and (noted := notebook.take(self.seat.name, self.prompt, self.sitting.calls)):
             return Completion(noted)
-        request = Request(
+        request = CallRequest(
             model=self._model,
             system=self.prompt.system if dialect.system_role else "",
             user=self.prompt.user if dialect.system_role else self.prompt.text,
@@ -190,7 +190,7 @@ class Inquiry(Generic[T]):
                 await notebook.save(self.sitting.calls[-1])
             return completion
 
-    async def _within_deadline(self, request: Request) -> Completion:
+    async def _within_deadline(self, request: CallRequest) -> Completion:
         try:
             async with asyncio.timeout(self._seconds_left):
                 return await self.endpoint.backend.complete(request)

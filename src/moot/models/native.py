@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import TYPE_CHECKING, Literal
 
 from moot.errors import needs_extra
-from moot.models.backend import Backend, Completion, Notify, Request
+from moot.models.backend import Backend, CallRequest, Completion, Notify
 
 if TYPE_CHECKING:
     from moot.models.sdk.client import Client
@@ -31,10 +31,10 @@ class NativeBackend(Backend):
     async def prepare(self, notify: Notify) -> None:
         await self._connected()
 
-    def admit(self, request: Request) -> AbstractAsyncContextManager[object]:
+    def admit(self, request: CallRequest) -> AbstractAsyncContextManager[object]:
         return self._room
 
-    async def complete(self, request: Request) -> Completion:
+    async def complete(self, request: CallRequest) -> Completion:
         return await (await self._connected()).complete(request)
 
     async def close(self) -> None:

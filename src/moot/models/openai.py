@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from moot.models import network
-from moot.models.backend import Backend, Completion, HttpError, Request
+from moot.models.backend import Backend, CallRequest, Completion, HttpError
 
 _ABORTED = ("error", "abort", "insufficient_system_resource")
 
@@ -24,7 +24,7 @@ class OpenAIBackend(Backend):
         self._trust = network.trust(base_url)
         self._session: aiohttp.ClientSession | None = None
 
-    async def complete(self, request: Request) -> Completion:
+    async def complete(self, request: CallRequest) -> Completion:
         try:
             # A redirect would carry the prompt to a host that the user never named.
             async with self._open().post(
@@ -57,7 +57,7 @@ class OpenAIBackend(Backend):
         return self._session
 
 
-def _body(request: Request) -> dict[str, Any]:
+def _body(request: CallRequest) -> dict[str, Any]:
     dialect = request.dialect
     system = [{"role": "system", "content": request.system}] if request.system else []
     body: dict[str, Any] = {

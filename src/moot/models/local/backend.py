@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from contextvars import ContextVar
 from weakref import WeakValueDictionary
 
-from moot.models.backend import Backend, CallError, Completion, HttpError, Notify, Request
+from moot.models.backend import Backend, CallError, CallRequest, Completion, HttpError, Notify
 from moot.models.local.server import Server
 from moot.models.local.slots import Slot, Slots
 
@@ -60,7 +60,7 @@ class LocalBackend(Backend):
                 model.running = server, Slots(server)
 
     @asynccontextmanager
-    async def admit(self, request: Request) -> AsyncIterator[None]:
+    async def admit(self, request: CallRequest) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
             # `complete` meets the same fault, and reports it as the seat's failure.
             with suppress(CallError, HttpError):
@@ -68,7 +68,7 @@ class LocalBackend(Backend):
                 stack.callback(_admitted.reset, _admitted.set(slot))
             yield
 
-    async def complete(self, request: Request) -> Completion:
+    async def complete(self, request: CallRequest) -> Completion:
         prompt = await self._encode(request)
         async with AsyncExitStack() as stack:
             slot = _admitted.get() or await self._enter(stack, prompt, request)
@@ -86,7 +86,7 @@ class LocalBackend(Backend):
             raise CallError("connection", "The embedded model is not loaded. Ask again.")
         return self._model.running
 
-    async def _encode(self, request: Request) -> list[int]:
+    async def _encode(self, request: CallRequest) -> list[int]:
         server, _ = self._running()
         prompt = await server.encode(request.system, request.user)
         if len(prompt) + min(request.max_tokens, _USUAL_REPLY_TOKENS) > server.context:
@@ -97,14 +97,14 @@ class LocalBackend(Backend):
             )
         return prompt
 
-    async def _enter(self, stack: AsyncExitStack, prompt: list[int], request: Request) -> Slot:
+    async def _enter(self, stack: AsyncExitStack, prompt: list[int], request: CallRequest) -> Slot:
         server, slots = self._running()
         # The share grows with the limit, so that asking again with more room does give more.
         reply = min(request.max_tokens, max(_USUAL_REPLY_TOKENS, request.max_tokens // 4))
         size = min(len(prompt) + reply + _LEAD_TOKENS, server.context)
         return await stack.enter_async_context(slots.hold(prompt, size))
 
-    async def _generate(self, slot: Slot, prompt: list[int], request: Request) -> Completion:
+    async def _generate(self, slot: Slot, prompt: list[int], request: CallRequest) -> Completion:
         server, slots = self._running()
         temperature = _DEFAULT_TEMPERATURE if request.temperature is None else request.temperature
         formats = {"json_schema": dict(request.schema), "json_object": {"type": "object"}}

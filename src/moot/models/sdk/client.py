@@ -19,7 +19,7 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
 from moot.models import network
-from moot.models.backend import CallError, Completion, HttpError, Request
+from moot.models.backend import CallError, CallRequest, Completion, HttpError
 
 # The banner also starts a check for new versions, a request that nobody asked for.
 pydantic_ai.BANNER_ENABLED = False
@@ -34,7 +34,7 @@ class Client:
         self._model = cache(model)
         self.close = close
 
-    async def complete(self, request: Request) -> Completion:
+    async def complete(self, request: CallRequest) -> Completion:
         model = self._model(request.model)
         system = [SystemPromptPart(request.system)] if request.system else []
         try:
@@ -50,7 +50,7 @@ class Client:
         return _completion(response)
 
 
-def _settings(request: Request) -> ModelSettings:
+def _settings(request: CallRequest) -> ModelSettings:
     # Each of these APIs has one name for the limit, and without it pydantic-ai would stream.
     settings = ModelSettings(max_tokens=request.max_tokens)
     if request.dialect.temperature and request.temperature is not None:
@@ -58,7 +58,7 @@ def _settings(request: Request) -> ModelSettings:
     return settings
 
 
-def _reply_format(request: Request, model: Model) -> ModelRequestParameters:
+def _reply_format(request: CallRequest, model: Model) -> ModelRequestParameters:
     """The strictest format that both the dialect and what is known of the model allow."""
     wanted = request.dialect.reply_format
     reply = OutputObjectDefinition(dict(request.schema), name=request.schema_name, strict=True)
