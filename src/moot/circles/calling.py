@@ -63,7 +63,7 @@ class _Backend(Backend):
     home: asyncio.AbstractEventLoop
     """The caller's loop, to which the function's own clients and locks are tied."""
 
-    async def complete(self, request: backend.Request) -> Completion:
+    async def complete(self, request: backend.CallRequest) -> Completion:
         asking = self._ask(f"{request.system}\n\n{request.user}")
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, self.home))
 
