@@ -19,7 +19,8 @@ import pytest
 from support import postgres
 from support.databases import Store
 from support.model_server import ballot
-from support.service import serving_process, until
+from support.service import serving_process
+from support.waiting import until
 
 from moot import Council
 from moot.council.queued import queue

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 from support.councils import votes
-from support.jobs import QUESTION, until
+from support.jobs import QUESTION
 from support.model_server import ballot
+from support.waiting import until
 
 from moot import InputError, LedgerError, SettingsError
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 from support.councils import votes
-from support.jobs import QUESTION, drain, until
+from support.jobs import QUESTION, drain
+from support.waiting import until
 from support.web import Response, event, stream
 
 from moot import NotFoundError, UsageError

@@ -17,7 +17,7 @@ from mcp.client.stdio import stdio_client
 from support.circles import said
 from support.councils import votes
 from support.model_server import ballot
-from support.service import until
+from support.waiting import until
 
 from moot import Council
 

@@ -11,7 +11,7 @@ from support.browser import Html, signed_in, submit
 from support.councils import FAIL, votes
 from support.documents import pdf
 from support.model_server import ballot
-from support.service import until
+from support.waiting import until
 
 from moot.records.base import now
 from moot.records.kinds import KINDS

@@ -14,11 +14,12 @@ from support import postgres
 from support.archives import council_at
 from support.councils import fixed
 from support.databases import Store
-from support.jobs import QUESTION, until
+from support.jobs import QUESTION
 from support.model_server import ballot
 from support.postgres import PASSWORD
 from support.relay import Relay
 from support.services import free_ports
+from support.waiting import until
 
 from moot import Council, LedgerError, MootError, SettingsError
 from moot.jobs import heartbeat

@@ -7,8 +7,9 @@ import threading
 
 import pytest
 from support.councils import votes
-from support.jobs import drain, until
+from support.jobs import drain
 from support.model_server import ballot
+from support.waiting import until
 
 from moot import Council, InputError, NotFoundError, SettingsError
 from moot.council.queued import queue

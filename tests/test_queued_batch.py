@@ -9,8 +9,8 @@ from collections import Counter
 from pathlib import Path
 
 from support.databases import Store
-from support.jobs import until
 from support.model_server import Reply, ballot
+from support.waiting import until
 from support.weighing import calibration_file
 
 SEATS = "".join(f'[[seats]]\nname = "{n}"\nprices = {{input = 1, output = 1}}\n' for n in "ABC")

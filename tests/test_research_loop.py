@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from support.jobs import QUESTION, until
+from support.jobs import QUESTION
 from support.model_server import ballot
+from support.waiting import until
 
 pytest_plugins = ["support.jobs"]
 

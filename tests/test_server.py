@@ -3,9 +3,10 @@
 import json
 
 from support.councils import FAIL, votes
-from support.jobs import QUESTION, until
+from support.jobs import QUESTION
 from support.model_server import ballot
 from support.service import serving
+from support.waiting import until
 
 from moot.ledger.history import Filters
 from moot.server.api.records import Page

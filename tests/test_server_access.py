@@ -11,7 +11,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 from support.councils import votes
 from support.model_server import ballot
-from support.service import until
+from support.waiting import until
 
 from moot import InputError
 from moot.records.base import now

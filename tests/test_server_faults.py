@@ -14,7 +14,8 @@ from sqlalchemy import event
 from support import postgres
 from support.councils import votes
 from support.model_server import ballot
-from support.service import serving_process, until
+from support.service import serving_process
+from support.waiting import until
 
 VOTE = "/v1/council/vote"
 ONE_SEAT = '[[seats]]\nname = "Gecko"\n'

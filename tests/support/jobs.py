@@ -3,8 +3,6 @@
 PYTEST_DONT_REWRITE: it is both imported and a plugin.
 """
 
-import time
-
 import pytest
 
 from support.web import IIResearcher, Webhook
@@ -50,10 +48,3 @@ def unfiltered(monkeypatch):
 def drain(council):
     with council.worker(drain=True) as worker:
         worker.wait()
-
-
-def until(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)

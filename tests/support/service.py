@@ -4,8 +4,7 @@ import re
 import subprocess
 import sys
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,14 +17,7 @@ from moot.ledger.database import connect
 from moot.ledger.tokens import Tokens
 from moot.server.running import WebServer, listen
 from moot.settings.locations import ledger_location
-
-
-def until(condition: Callable[[], Any], seconds: float = 90) -> Any:
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "It did not happen in time."
-        time.sleep(0.02)
-    return found
+from support.waiting import until
 
 
 @dataclass

@@ -9,8 +9,7 @@ from moot import runtime
 from moot.council.chamber import Chamber
 from moot.council.request import Request
 from moot.ledger.ledger import Ledger
-from moot.models import backend
-from moot.models.backend import Backend, CallError, Completion
+from moot.models.backend import Backend, CallError, CallRequest, Completion
 from moot.models.endpoints import Endpoint, Endpoints
 from moot.models.panel import Caller, Panel
 from moot.records.case import Case
@@ -63,7 +62,7 @@ class _Backend(Backend):
     home: asyncio.AbstractEventLoop
     """The caller's loop, to which the function's own clients and locks are tied."""
 
-    async def complete(self, request: backend.CallRequest) -> Completion:
+    async def complete(self, request: CallRequest) -> Completion:
         asking = self._ask(f"{request.system}\n\n{request.user}")
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, self.home))
 

@@ -53,7 +53,7 @@ class Watch:
             await asyncio.sleep(_POLL_SECONDS)
 
 
-class Matter:
+class Ticket:
     """One deliberation, on a thread and loop of its own, where no cancelled call can reach it."""
 
     def __init__(self, deliberate: Deliberate) -> None:
@@ -98,46 +98,46 @@ class Matter:
 
 
 class Desk:
-    """The matters for which the ledger cannot yet, or cannot at all, answer by their ids."""
+    """The tickets for which the ledger cannot yet, or cannot at all, answer by their ids."""
 
     def __init__(self) -> None:
-        self._matters: dict[str, Matter] = {}
+        self._tickets: dict[str, Ticket] = {}
         self._lock = threading.Lock()
         self._closed = False
 
-    def begin(self, deliberate: Deliberate) -> Matter:
+    def begin(self, deliberate: Deliberate) -> Ticket:
         with self._lock:
-            self._matters = {
+            self._tickets = {
                 key: each
-                for key, each in self._matters.items()
+                for key, each in self._tickets.items()
                 if not (each.record and each.record.id == key and each.record.audit_hash)
             }
             if self._closed:
                 raise MootError("The server is stopping, so nothing was asked.")
-            if sum(not each.done.is_set() for each in self._matters.values()) >= _MOST_RUNNING:
+            if sum(not each.done.is_set() for each in self._tickets.values()) >= _MOST_RUNNING:
                 raise MootError(f"{_MOST_RUNNING} deliberations are running. Let one end first.")
-            matter = Matter(deliberate)
-            self._matters[matter.id] = matter
-        return matter
+            ticket = Ticket(deliberate)
+            self._tickets[ticket.id] = ticket
+        return ticket
 
-    def release(self, matter: Matter) -> None:
+    def release(self, ticket: Ticket) -> None:
         """For one that ended before its id was handed out."""
         with self._lock:
-            self._matters.pop(matter.id, None)
+            self._tickets.pop(ticket.id, None)
 
-    def find(self, record_id: str) -> Matter | None:
+    def find(self, record_id: str) -> Ticket | None:
         prefix = record_id.strip().lower()
         with self._lock:
-            found = [each for key, each in self._matters.items() if key.startswith(prefix)]
+            found = [each for key, each in self._tickets.items() if key.startswith(prefix)]
         return found[0] if len(found) == 1 and len(prefix) >= _SHORTEST_PREFIX else None
 
     def close(self, *, stop: bool) -> None:
         """Take no more, and wait until all that began is in the ledger."""
         with self._lock:
             self._closed = True
-            matters = list(self._matters.values())
-        for matter in matters if stop else ():
-            matter.stop()
-        for matter in matters:
-            while not matter.done.wait(0.2):  # A signal is handled only when this thread wakes.
+            tickets = list(self._tickets.values())
+        for ticket in tickets if stop else ():
+            ticket.stop()
+        for ticket in tickets:
+            while not ticket.done.wait(0.2):  # A signal is handled only when this thread wakes.
                 pass

@@ -47,19 +47,19 @@ class Session:
 
         watch = Watch(report)
         await watch.say("Asking the council.")
-        matter = self.desk.begin(checked)
-        if not await watch.until(matter.done.is_set, self.patience, matter.news):
-            return results.of_running(matter.id)
-        self.desk.release(matter)
-        return results.of_record(matter.result())
+        ticket = self.desk.begin(checked)
+        if not await watch.until(ticket.done.is_set, self.patience, ticket.news):
+            return results.of_running(ticket.id)
+        self.desk.release(ticket)
+        return results.of_record(ticket.result())
 
     async def show(self, report: Report, record_id: str, wait: float, full: bool) -> CallToolResult:
         watch = Watch(report)
         await watch.say("Looking for the record.")
-        if matter := self.desk.find(record_id):
-            if not await watch.until(matter.done.is_set, self.patience, matter.news):
-                return results.of_running(matter.id)
-            record = matter.result()
+        if ticket := self.desk.find(record_id):
+            if not await watch.until(ticket.done.is_set, self.patience, ticket.news):
+                return results.of_running(ticket.id)
+            record = ticket.result()
             if record.audit_hash is None:
                 return results.of_record(record, full=full)
             record_id = record.id  # A gate may have answered with an earlier record.
