@@ -36,14 +36,15 @@ def trust(url: str) -> ssl.SSLContext:
     if urlsplit(url).scheme != "https":  # Loading them takes longer than a local call.
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context = ssl.create_default_context()
-    for variable in _CA_VARIABLES:
-        if path := os.environ.get(variable):
-            try:
-                context.load_verify_locations(*(None, path) if Path(path).is_dir() else (path,))
-            except OSError:
-                raise SettingsError(
-                    f"{variable} names no readable certificates ({path}). Mend it, or unset it."
-                ) from None
+    # They often name the same file, which is slow to read.
+    named = {os.environ[name]: name for name in reversed(_CA_VARIABLES) if os.environ.get(name)}
+    for path, variable in named.items():
+        try:
+            context.load_verify_locations(*(None, path) if Path(path).is_dir() else (path,))
+        except OSError:
+            raise SettingsError(
+                f"{variable} names no readable certificates ({path}). Mend it, or unset it."
+            ) from None
     return context
 
 
