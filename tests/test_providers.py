@@ -157,6 +157,14 @@ def test_a_private_authority_is_trusted_once_named(private_server, monkeypatch, 
     assert positions(wire.vote()) == ["approve"]
 
 
+def test_the_command_checks_certificates_too(private_server, monkeypatch, cli):
+    monkeypatch.setenv("OLLAMA_BASE_URL", private_server.url)
+    refused = cli("vote", "Ship it?", "--model", "ollama:m")
+    assert (refused.code, private_server.calls) == (4, [])
+    monkeypatch.setenv("SSL_CERT_FILE", "ca.pem")
+    assert cli("vote", "Ship it?", "--model", "ollama:m").code == 0
+
+
 def test_a_missing_bundle_is_a_fault_in_the_settings(private_server, monkeypatch):
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", "absent.pem")
     with pytest.raises(SettingsError, match="REQUESTS_CA_BUNDLE"):

@@ -106,7 +106,9 @@ class Deliberating(Reporting):
     def hold(self, deliberate: Callable[..., "Record"], *subject: Any, **options: Any) -> int:
         """Deliberate and show the result, even one that was cut short or could not be kept."""
         from moot.jobs.courier import afterwards
+        from moot.models.network import skip_default_trust
 
+        skip_default_trust()
         with afterwards() as undelivered:
             code = self._hold(deliberate, *subject, **options)
         for job in undelivered:
