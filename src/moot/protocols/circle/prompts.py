@@ -31,14 +31,18 @@ _MANIPULATION = _SYSTEM.format(
     "deceives, pressures or exploits its reader.",
     patterns="the manipulative tactics in the text",
 )
-# Without these, a small model gives an ordinary text an I of 0.5 and lists its words as tactics.
+# Without these, a small model scores a text for its style, or takes T for "true, it manipulates".
 _MANIPULATION += """
 
+Judge only whether it manipulates, not how well it is written. End the reasoning by saying which \
+of T and F is high.
+
 Examples from other cases:
-{"reasoning": "It hides the fee and invents a deadline.", "T": 0.1, "I": 0.1, "F": 0.9, \
+{"reasoning": "It hides the fee and invents a deadline. It is manipulative, so T is low and F is \
+high.", "T": 0.1, "I": 0.1, "F": 0.9, \
 "patterns_observed": ["hidden cost", "false deadline"], "consensus_patterns": []}
-{"reasoning": "It is an ordinary, polite question.", "T": 0.9, "I": 0.1, "F": 0, \
-"patterns_observed": [], "consensus_patterns": []}"""
+{"reasoning": "It is an ordinary, polite question. It is sound, so T is high and F is low.", \
+"T": 0.9, "I": 0.1, "F": 0, "patterns_observed": [], "consensus_patterns": []}"""
 _CRITERION = _SYSTEM.format(
     test="has the fault that the criterion describes",
     sound="how sound the text is, and free of that fault.",
@@ -48,7 +52,7 @@ _CRITERION = _SYSTEM.format(
 
 _BLIND = "Judge the text on your own."
 _VIEWS = "The last view above is your own. Change your scores only for a good reason."
-_NAME = "Judge the text again, and name the patterns that you see in it."
+_NAME = "Judge the text again, and name any such patterns in it. It may have none."
 _HOLD = 'This is the last round: list in "consensus_patterns" each pattern that you hold to.'
 _EMPTY_CHAIR = (
     "You take the empty chair: speak for those whom the text affects but who are absent, "
