@@ -143,6 +143,21 @@ def test_exporting_again_removes_forgotten_text_and_nothing_else(source, copy, f
     assert len(files) == 3 * len(STEMS) + 2
 
 
+def test_exporting_again_clears_what_a_killed_export_was_writing(source, monkeypatch):
+    zanzibar(source)
+    source.export("out")
+    source.vote("And then?")
+    writing = []
+    with monkeypatch.context() as patched:
+        patched.setattr("os.fsync", lambda _: writing.extend(Path("out").rglob("*.partial")))
+        source.export("out")
+    assert writing
+    for file in writing:
+        file.write_text("Zanzibar")
+    source.export("out")
+    assert not list(Path("out").rglob("*.partial"))
+
+
 def test_an_interrupted_export_leaves_the_earlier_one_usable(source, copy, monkeypatch):
     earlier = source.export("out")
     source.review(zanzibar(source).id, "approve")

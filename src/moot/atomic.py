@@ -7,6 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
 
+PARTIAL = r"\.moot-[0-9a-f]{8}\.partial"
+"""The name of a file being written, which a killed process leaves behind."""
+
 
 @contextmanager
 def replacing(target: Path, *, durable: bool = True) -> Iterator[Path]:
@@ -14,7 +17,7 @@ def replacing(target: Path, *, durable: bool = True) -> Iterator[Path]:
 
     `durable` also waits for the disk, so that a power cut cannot leave the target empty.
     """
-    partial = target.with_name(f".moot-{token_hex(8)}.partial")
+    partial = target.with_name(f".moot-{token_hex(4)}.partial")
     partial.touch(exist_ok=False)
     try:
         with suppress(FileNotFoundError):  # First, so that private text is never open to others.

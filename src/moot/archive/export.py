@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from sqlalchemy import Connection
 
 from moot.archive import events, folders
-from moot.archive.places import GZIP, PARTIAL, Place, place_at
+from moot.archive.places import GZIP, Place, place_at
+from moot.atomic import PARTIAL
 from moot.errors import InputError, LedgerError
 from moot.ledger import chain, stored
 from moot.ledger.chain import DELIBERATION, TOMBSTONE, Row

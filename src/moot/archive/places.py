@@ -18,8 +18,6 @@ GZIP = ".gz"
 GZIP_LEVEL = 6
 MOST_BYTES = 250_000_000
 """For one event or one file of a record, unpacked."""
-PARTIAL = r"\.moot-[0-9a-f]{8}\.partial"
-"""The name of a file until it is whole."""
 
 _BAD_PATH = (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
 
