@@ -1,6 +1,5 @@
 """The part of `Council` that a server can stand in for. It reads no settings and no ledger."""
 
-import math
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -10,10 +9,11 @@ from pydantic import TypeAdapter
 
 from moot.client.address import Address
 from moot.client.transport import Transport, UnavailableError
-from moot.errors import InputError, NotFoundError
-from moot.inputs.case import Paths, gather
+from moot.errors import NotFoundError
+from moot.inputs.case import Paths, gather, require_material
 from moot.records.base import SCHEMA_VERSION, Record
 from moot.records.case import Progress
+from moot.records.checking import require_wait
 from moot.records.kinds import load
 from moot.records.text import clean
 from moot.records.transcript import Transcript
@@ -45,8 +45,8 @@ class Remote:
     ) -> Record:
         """Files are read here, and secret ones never leave. Any of `options` not None is sent."""
         material, withheld = gather(question, files, (), _MOST_BYTES)
-        if gate and files and not material:
-            raise InputError("Every file was withheld as secret, so the gate has nothing to judge.")
+        if gate and files:
+            require_material(material)
         body = options | {
             "question": clean(question),
             "attachments": [item.model_dump() for item in material],
@@ -64,8 +64,7 @@ class Remote:
         return record
 
     def show(self, record_id: str, *, wait: float = 0) -> Record:
-        if math.isnan(wait) or wait < 0:
-            raise InputError("--wait takes a number of seconds, zero or more.")
+        require_wait(wait)
         deadline, pause = time.monotonic() + wait, _FIRST_POLL_SECONDS
         record = self._about(record_id)
         while record.effective_status == "needs_review" and time.monotonic() < deadline:

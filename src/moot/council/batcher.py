@@ -61,11 +61,13 @@ class Batcher:
             on_progress=on_progress,
         )
         held = self._batch_protocol(protocol, calibration, thrifty)
-        runner = Runner(self._chamber, held, shared, dry_run=dry_run)
+        runner: Runner
         if distributed and not dry_run:
             from moot.council.batch.distributed import DistributedRunner
 
             runner = DistributedRunner(self._chamber, held, shared)
+        else:
+            runner = Runner(self._chamber, held, shared, dry_run=dry_run)
         target = None if dry_run or out is None else Path(out)
         return Work(
             SheetJob(self._chamber, runner, Path(file), target, template, audit).run, runner

@@ -1,6 +1,5 @@
 """The council's records: reading them, ruling on them, checking them and erasing them."""
 
-import math
 import os
 import time
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from moot.ledger.chain import REVIEW, Event
 from moot.ledger.stored import OUTCOME
 from moot.protocols.prompts import memory_part
 from moot.records.base import REVIEWABLE, Record, Review
+from moot.records.checking import require_wait
 from moot.records.reports import AttackScore, DissentReport, Transfer, Verification
 from moot.records.transcript import Transcript
 
@@ -39,8 +39,7 @@ class Clerk:
 
     def show(self, record_id: str, *, wait: float = 0) -> Record:
         """The record as it now stands, after waiting up to `wait` seconds for a person's review."""
-        if math.isnan(wait) or wait < 0:
-            raise InputError("--wait takes a number of seconds, zero or more.")
+        require_wait(wait)
         deadline = time.monotonic() + wait
         while True:
             record = self._chamber.ledger.get(record_id)

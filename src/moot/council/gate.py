@@ -11,7 +11,8 @@ from moot.council.calibrating import stored_counting
 from moot.council.chamber import Chamber
 from moot.council.follow_up import FollowUp
 from moot.council.request import Request
-from moot.errors import InputError, SettingsError
+from moot.errors import SettingsError
+from moot.inputs.case import require_material
 from moot.models.panel import Caller
 from moot.protocols.protocol import Brief
 from moot.protocols.vote import Vote
@@ -27,8 +28,8 @@ async def gate_brief(chamber: Chamber, vote: Vote, request: Request) -> Brief:
             "embedded one. Give --config FILE or --model, or set MOOT_CONFIG."
         )
     brief = await chamber.brief(vote, request)
-    if (request.files or request.attachments) and not brief.case.attachments:
-        raise InputError("Every file was withheld as secret, so the gate has nothing to judge.")
+    if request.files or request.attachments:
+        require_material(brief.case.attachments)
     return brief
 
 

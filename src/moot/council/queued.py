@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from moot import runtime
 from moot.council.bridge import Work
@@ -16,24 +16,24 @@ from moot.council.order import Order
 from moot.council.request import Request
 from moot.errors import LedgerError, NotFoundError
 from moot.jobs import store
-from moot.jobs.kind import Context, Kind
+from moot.jobs.kind import Context, Kind, Step
 from moot.ledger import orders
-from moot.ledger.tables import deliberations, jobs
+from moot.ledger.ledger import claim_holders
+from moot.ledger.tables import jobs
 from moot.models.panel import Caller
 from moot.protocols.protocol import Brief, Protocol
 from moot.protocols.vote import Vote
 from moot.records.base import Record
 from moot.records.digest import digest
 from moot.records.jobs import DELIBERATION, Job, queue_name
+from moot.records.kinds import KINDS
 
 if TYPE_CHECKING:
     from moot.council.council import Council
 
-KINDS = ("vote", "ask", "plan", "circle", "reconcile", "analyze")
-
-GRACE_SECONDS = 600
+_GRACE_SECONDS = 600
 """How long a worker that is told to stop goes on with the deliberations that it has begun."""
-MOST_ATTEMPTS = 5
+_MOST_ATTEMPTS = 5
 
 _AT_ONCE = 32
 _COUNTED = {"name", "lens", "flag", "veto", "weight", "temperature", "max_tokens"}
@@ -75,13 +75,18 @@ def kind_for(chamber: Chamber) -> Kind:
     async def deliberate(context: Context, job: Job) -> None:
         await _hold(chamber, context, job)
 
+    return council_kind(chamber, DELIBERATION, deliberate, _AT_ONCE, _GRACE_SECONDS)
+
+
+def council_kind(chamber: Chamber, kind: str, step: Step, at_once: int, grace_seconds: int) -> Kind:
+    """Jobs that wait for this council. Only a fault of the ledger's is tried again."""
     return Kind(
-        queue_name(DELIBERATION, council_key(chamber)),
-        (deliberate,),
-        at_once=_AT_ONCE,
-        most_attempts=MOST_ATTEMPTS,
+        queue_name(kind, council_key(chamber)),
+        (step,),
+        at_once=at_once,
+        most_attempts=_MOST_ATTEMPTS,
         worth_retrying=lambda error: isinstance(error, LedgerError),
-        grace_seconds=GRACE_SECONDS,
+        grace_seconds=grace_seconds,
     )
 
 
@@ -158,5 +163,4 @@ def _complete(connection: Connection, job: Job, record_id: str) -> bool:
 
 
 def _holder(connection: Connection, claim: str | None) -> str | None:
-    query = select(deliberations.c.id).where(deliberations.c.claim == claim)
-    return connection.scalar(query) if claim else None
+    return claim_holders(connection, [claim]).get(claim) if claim else None

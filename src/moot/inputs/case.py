@@ -104,3 +104,9 @@ def _as_attachments(given: Attachments) -> list[Attachment]:
         return [Attachment(name=clean(name), text=clean(text)) for name, text in pairs]
     except (KeyError, TypeError):
         raise InputError("Give each attachment a name and a text; paths go in `files`.") from None
+
+
+def require_material(material: Sequence[Attachment]) -> None:
+    """For a gate that was given files, which must not approve them unseen."""
+    if not material:
+        raise InputError("Every file was withheld as secret, so the gate has nothing to judge.")

@@ -52,7 +52,7 @@ class Ledger:
     def _append(self, prepared: list[tuple[Entry, Event]]) -> list[Record]:
         entries = [entry for entry, _ in prepared]
         with self.database.writing() as connection:
-            holders = _holders(connection, [entry.claim for entry in entries if entry.claim])
+            holders = claim_holders(connection, [entry.claim for entry in entries if entry.claim])
             records: dict[str, Record] = {}
             waiting: list[tuple[Entry, Event]] = []
             for entry, event in prepared:
@@ -160,7 +160,8 @@ def _add(connection: Connection, fresh: list[tuple[Entry, Event]]) -> dict[str, 
     return records
 
 
-def _holders(connection: Connection, claims: list[str]) -> dict[str, str]:
+def claim_holders(connection: Connection, claims: list[str]) -> dict[str, str]:
+    """The id of the record that holds each of these claims, where one does."""
     if not claims:
         return {}
     claim = deliberations.c.claim

@@ -135,9 +135,7 @@ class PostgreSQL(Database):
 
     def purge(self) -> None:
         """Rewriting the tables would stop every other process, so that is left to their owner."""
-        names = ", ".join(
-            [*tables.metadata.tables, "search_index", "memory_search_index", "recall_search_index"]
-        )
+        names = ", ".join([*tables.metadata.tables, *tables.TEXT_INDEXES])
         with self.explained("compact"), self.engine.connect() as connection:
             connection.execution_options(isolation_level="AUTOCOMMIT")
             connection.exec_driver_sql(f"VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) {names}")

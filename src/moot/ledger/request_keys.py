@@ -9,7 +9,8 @@ from sqlalchemy.exc import IntegrityError
 from moot.errors import ConflictError
 from moot.ledger.chain import timestamp
 from moot.ledger.database import Database
-from moot.ledger.tables import deliberations, request_keys
+from moot.ledger.ledger import claim_holders
+from moot.ledger.tables import request_keys
 from moot.records.base import Record, now
 from moot.records.digest import digest
 
@@ -30,7 +31,6 @@ class RequestKey:
     def take(self, database: Database) -> str | None:
         """The id of the first record, if there is one yet. Refuses another request's key."""
         own = select(request_keys).where(request_keys.c.hash == self.claim)
-        holder = select(deliberations.c.id).where(deliberations.c.claim == self.claim)
         with database.writing_aside() as connection:
             if not (row := connection.execute(own).first()):
                 new = {"hash": self.claim, "fingerprint": self.fingerprint}
@@ -44,8 +44,8 @@ class RequestKey:
                     "This Idempotency-Key was first used for another request. Give a new key."
                 )
             # A key that came to a job, or that an export left behind, has only its claim.
-            first: str | None = (row and row.record_id) or connection.scalar(holder)
-        return first
+            settled: str | None = row.record_id if row else None
+            return settled or claim_holders(connection, [self.claim]).get(self.claim)
 
     def settle(self, connection: Connection, record: Record) -> bool:
         """False if an earlier use of the key has settled it."""

@@ -18,11 +18,11 @@ from sqlalchemy import (
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from moot.ledger.database import LOCK_SECONDS, Database
+from moot.ledger.tables import TEXT_INDEXES
 
 _DAMAGED = "It is damaged: restore a backup, or move it aside to start a new one."
 _NO_FOLDER = "A file stands where its folder should be: set MOOT_HOME to a folder."
 _index = table("search_index", column("rowid"), column("search_index"))
-_INDEXES = ("search_index", "memory_search_index", "recall_search_index")
 
 
 class SQLite(Database):
@@ -95,7 +95,7 @@ class SQLite(Database):
     def index_is_sound(self) -> bool:
         with self.explained("read"), self.engine.connect() as connection:
             try:
-                for index in _INDEXES:
+                for index in TEXT_INDEXES:
                     connection.exec_driver_sql(
                         f"INSERT INTO {index} ({index}, rank) VALUES ('integrity-check', 1)"
                     )
@@ -108,7 +108,7 @@ class SQLite(Database):
 
     def purge(self) -> None:
         with self.explained("compact"), self.engine.connect() as connection:
-            for index in _INDEXES:
+            for index in TEXT_INDEXES:
                 connection.exec_driver_sql(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
             connection.exec_driver_sql("VACUUM")
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:

@@ -267,3 +267,4 @@ orders = Table(
 
 DERIVED = (deliberations, ballots, flags, fire_circles, patterns, dissents, search)
 OF_SUBJECTS = (lineage, jobs, memories, memory_search, recall_search)
+TEXT_INDEXES = tuple(f"{words.name}_index" for words in (search, memory_search, recall_search))

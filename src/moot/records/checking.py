@@ -1,10 +1,16 @@
-"""Turns pydantic's complaints about what a user gave into Moot's own one-line errors."""
+"""One-line errors for what a user gave, pydantic's complaints among them."""
 
+import math
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from moot.errors import FieldError
+from moot.errors import FieldError, InputError
+
+
+def require_wait(seconds: float) -> None:
+    if math.isnan(seconds) or seconds < 0:
+        raise InputError("--wait takes a number of seconds, zero or more.")
 
 
 def problems(error: ValidationError) -> str:

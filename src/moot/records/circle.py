@@ -134,3 +134,8 @@ def labels(attack_id: str | None, attack_category: str | None) -> dict[str, str]
             option = name.replace("_", "-")
             raise InputError(f"--{option} may have {LONGEST_LABEL} characters at most.")
     return {name: text for name, text in tidy.items() if text}
+
+
+def seat_names(result: CircleResult) -> dict[str, str]:
+    """Each seat's name, by the `model` that a circle knows it as."""
+    return {said.model: said.specialist for held in result.rounds for said in held.evaluations}

@@ -1,5 +1,6 @@
 """A planning job, and its result."""
 
+import math
 from enum import StrEnum
 from typing import Any
 
@@ -95,3 +96,8 @@ class PlanResult(Record):
     output: Any = None
     rounds: list[PlanRound] = []
     """Every round of voting, the blind one first."""
+
+
+def percent_down(share: float) -> float:
+    """To a tenth, rounded down, so that a plan just short of the threshold never shows as there."""
+    return math.floor(round(share * 1000, 6)) / 10

@@ -83,3 +83,8 @@ def given_up(result: VoteResult) -> list[Ballot]:
     """The blind ballots of the seats that changed their position in a debate."""
     moved = {change.specialist for held in result.rounds for change in held.changed}
     return [ballot for ballot in ballots_by_round(result)[0] if ballot.specialist in moved]
+
+
+def lost_seats(result: VoteResult) -> set[str]:
+    """Those that failed and have no ballot in the count."""
+    return {f.specialist for f in result.failures} - {b.specialist for b in result.individual_votes}

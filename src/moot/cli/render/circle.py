@@ -2,7 +2,7 @@
 
 from moot.cli.render.screen import Part, Screen
 from moot.counting.circle import HALF
-from moot.records.circle import CircleResult, CircleRound
+from moot.records.circle import CircleResult, CircleRound, seat_names
 from moot.records.text import one_line
 
 _LONGEST_NAME = 36
@@ -16,7 +16,7 @@ def draw(screen: Screen, result: CircleResult) -> None:
     }
     if facts := [f"{name}: {text}" for name, text in given.items() if text]:
         screen.line((", ".join(facts), "dim"))
-    names = {said.model: said.specialist for held in result.rounds for said in held.evaluations}
+    names = seat_names(result)
     if not names:
         return
     if result.consensus and result.status != "failed":

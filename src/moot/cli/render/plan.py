@@ -1,10 +1,9 @@
 """An ensemble plan: the top plan in full, the scores, the critique and each seat's view."""
 
 import json
-import math
 
 from moot.cli.render.screen import Part, Screen
-from moot.records.plan import Candidate, PlanBallot, PlanResult
+from moot.records.plan import Candidate, PlanBallot, PlanResult, percent_down
 
 
 def draw(screen: Screen, result: PlanResult) -> None:
@@ -56,8 +55,7 @@ def _scores(screen: Screen, result: PlanResult) -> None:
 
 
 def _percent(share: float) -> str:
-    """Rounded down, so that a plan just short of the threshold never seems to reach it."""
-    return f"{math.floor(round(share * 1000, 6)) / 10:.1f}%"
+    return f"{percent_down(share):.1f}%"
 
 
 def _points(ballot: PlanBallot) -> str:

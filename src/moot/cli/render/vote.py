@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from moot.cli.render.screen import STYLES, Part, Screen, coloured
 from moot.records.text import one_line
-from moot.records.vote import Ballot, VoteResult, given_up
+from moot.records.vote import Ballot, VoteResult, given_up, lost_seats
 
 _BAR = 14
 _LABEL_WIDTH = 30
@@ -32,8 +32,7 @@ def draw(screen: Screen, result: VoteResult) -> None:
 
 def tally(screen: Screen, result: VoteResult) -> None:
     counts = list(result.tally.items())
-    lost = {f.specialist for f in result.failures} - {b.specialist for b in result.individual_votes}
-    if lost:
+    if lost := lost_seats(result):
         counts.append(("failed", len(lost)))
     if result.skipped:
         counts.append(("not asked", len(result.skipped)))

@@ -8,13 +8,13 @@ from moot.council.batch.rows import Task
 from moot.council.batch.runner import Runner
 from moot.council.chamber import Chamber
 from moot.council.order import Order
-from moot.council.queued import MOST_ATTEMPTS, council_key, orders_of
+from moot.council.queued import council_kind, orders_of
 from moot.errors import LedgerError, MootError
 from moot.jobs import store
 from moot.jobs.kind import Context, Kind
 from moot.ledger import batches
 from moot.records.batch import Row
-from moot.records.jobs import BATCH, Job, queue_name
+from moot.records.jobs import BATCH, Job
 
 AT_ONCE = 4
 """Jobs that one worker holds. While one is down to its last calls, the others fill the slots."""
@@ -56,14 +56,7 @@ def kind_for(chamber: Chamber) -> Kind:
             raise MootError(share.why_stopped)
         await context.write(lambda connection: store.complete(connection, job))
 
-    return Kind(
-        queue_name(BATCH, council_key(chamber)),
-        (judge,),
-        at_once=AT_ONCE,
-        most_attempts=MOST_ATTEMPTS,
-        worth_retrying=lambda error: isinstance(error, LedgerError),
-        grace_seconds=_GRACE_SECONDS,
-    )
+    return council_kind(chamber, BATCH, judge, AT_ONCE, _GRACE_SECONDS)
 
 
 async def _stop_if_withdrawn(context: Context, job: Job, share: Share) -> None:

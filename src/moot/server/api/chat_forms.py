@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from moot.records.base import STANDING, Record
-from moot.server.api.problems import FieldError
+from moot.server.api.problems import ParamError
 from moot.server.bodies import AskBody, NamedText
 
 MODEL = "moot"
@@ -28,7 +28,7 @@ class Message(BaseModel):
         if not isinstance(self.content, list):
             return self.content or ""
         if any(part.type not in ("text", "refusal") for part in self.content):
-            raise FieldError("messages", "The council reads only text. Leave out other parts.")
+            raise ParamError("messages", "The council reads only text. Leave out other parts.")
         return "\n".join(part.text or part.refusal for part in self.content)
 
 
@@ -55,7 +55,7 @@ class ChatBody(BaseModel):
         """The last user message. The rest is attached, so none of it can leave as research."""
         asked = [at for at, message in enumerate(self.messages) if message.role == "user"]
         if not asked or not (question := self.messages[asked[-1]].text).strip():
-            raise FieldError("messages", "The last message from the user must hold a question.")
+            raise ParamError("messages", "The last message from the user must hold a question.")
 
         def turns(messages: list[Message]) -> list[str]:
             return [

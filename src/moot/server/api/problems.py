@@ -71,7 +71,7 @@ class Problem(BaseModel):
     error: Detail
 
 
-class FieldError(InputError):
+class ParamError(InputError):
     def __init__(self, field: str, problem: str) -> None:
         self.field = one_line(clean(field), 200)
         super().__init__(f"{self.field}: {problem}")
@@ -144,7 +144,7 @@ def _is_field(step: str | int) -> bool:
 
 def _in_api_terms(error: UsageError, fields: Collection[str]) -> tuple[str, str | None]:
     """The council's messages name the command's options, which here are fields."""
-    if isinstance(error, FieldError):
+    if isinstance(error, ParamError):
         return str(error), error.field
     if isinstance(error, ConflictError):
         return str(error), "Idempotency-Key"

@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 from moot.council.served import ServedCouncil
 from moot.records.base import Record, Status
 from moot.records.transcript import Transcript
-from moot.server.api.problems import FieldError
+from moot.server.api.problems import ParamError
 from moot.server.api.route import Caller, Key, Serving, as_json, needs, new_router, reply
 from moot.server.bodies import Body, Label, OutcomeBody, ReviewBody, Share
 from moot.server.service import request_key
@@ -95,7 +95,7 @@ async def review(
 ) -> Response:
     """Decide someone else's request that is `needs_review` or `rejected`."""
     if body.decision is None and body.answer is None:
-        raise FieldError("decision", "Give approve or reject, or else an `answer`.")
+        raise ParamError("decision", "Give approve or reject, or else an `answer`.")
     given = body.model_dump()
     given["key"] = request_key(actor, key, f"review {record_id}", body)
     return reply(await service.call(service.council.review_as, actor, record_id, **given))

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from moot.records.text import clean
-from moot.server.api.problems import FieldError
+from moot.server.api.problems import ParamError
 
 DEEPEST = 64
 
@@ -20,11 +20,11 @@ def read(data: bytes) -> Any:
         text = data.decode("utf-8-sig")
         value = json.loads(text, parse_int=_integer)
     except UnicodeDecodeError:
-        raise FieldError("body", "It is not UTF-8.") from None
+        raise ParamError("body", "It is not UTF-8.") from None
     except ValueError as error:
-        raise FieldError("body", f"It is not JSON ({error}).") from None
+        raise ParamError("body", f"It is not JSON ({error}).") from None
     except RecursionError:
-        raise FieldError(_deep_field(text), _TOO_DEEP) from None
+        raise ParamError(_deep_field(text), _TOO_DEEP) from None
     _check(value, ())
     return value
 
@@ -35,7 +35,7 @@ def _integer(digits: str) -> float:
 
 def _check(value: object, path: tuple[object, ...]) -> None:
     if len(path) > DEEPEST:
-        raise FieldError(str(path[0]), _TOO_DEEP)
+        raise ParamError(str(path[0]), _TOO_DEEP)
     if isinstance(value, dict):
         for name, item in value.items():
             _check(name, (*path, name))
@@ -44,9 +44,9 @@ def _check(value: object, path: tuple[object, ...]) -> None:
         for at, item in enumerate(value):
             _check(item, (*path, at))
     elif isinstance(value, str) and clean(value) != value:
-        raise FieldError(_named(path), "It holds a NUL or a lone surrogate, which is not text.")
+        raise ParamError(_named(path), "It holds a NUL or a lone surrogate, which is not text.")
     elif isinstance(value, float) and not math.isfinite(value):
-        raise FieldError(_named(path), "It is too large, or not a number.")
+        raise ParamError(_named(path), "It is too large, or not a number.")
 
 
 def _named(path: tuple[object, ...]) -> str:

@@ -1,7 +1,6 @@
 """The templates' filters: records' parts in the order and the words that a page gives them."""
 
 import json
-import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
@@ -12,12 +11,12 @@ from moot.counting.circle import HALF
 from moot.evidence.verification.marks import cited_in
 from moot.records.analyze import MARK, AnalyzeResult, Passage
 from moot.records.calibration_words import Table
-from moot.records.circle import CircleResult, CircleRound, Evaluation
-from moot.records.plan import PlanBallot, PlanResult
+from moot.records.circle import CircleResult, CircleRound, Evaluation, seat_names
+from moot.records.plan import PlanBallot, PlanResult, percent_down
 from moot.records.reasons import explain
 from moot.records.reconcile import Contradiction
 from moot.records.text import one_line, plural
-from moot.records.vote import ABSTAIN, Ballot, VoteResult, given_up
+from moot.records.vote import ABSTAIN, Ballot, VoteResult, given_up, lost_seats
 
 _TONES = {
     **dict.fromkeys(["approve", "approved", "decided"], "yes"),
@@ -51,13 +50,12 @@ def percent(share: float, places: int = 0) -> str:
 
 
 def floored(share: float) -> str:
-    """Rounded down, so that a plan just short of the threshold never seems to reach it."""
-    return f"{math.floor(round(share * 1000, 6)) / 10:g}%"
+    return f"{percent_down(share):g}%"
 
 
 def tally(record: VoteResult) -> list[tuple[str, int, str]]:
     """Every seat of the council, by what became of it."""
-    lost = {f.specialist for f in record.failures} - {b.specialist for b in record.individual_votes}
+    lost = lost_seats(record)
     rows = [(position, count, tone(position)) for position, count in record.tally.items()]
     rows += [("failed", len(lost), "lost"), ("not asked", len(record.skipped), "none")]
     return [row for row in rows if row[1]]
@@ -90,10 +88,6 @@ def plan_sides(record: PlanResult) -> tuple[list[PlanBallot], list[PlanBallot]]:
     cast = record.rounds[-1].ballots if record.rounds else []
     against = [b for b in cast if b.shares[0] < max(*b.shares, b.none_of_these)]
     return against, [ballot for ballot in cast if ballot not in against]
-
-
-def seat_names(record: CircleResult) -> dict[str, str]:
-    return {said.model: said.specialist for held in record.rounds for said in held.evaluations}
 
 
 def last_words(record: CircleResult) -> list[tuple[str, str, list[Evaluation]]]:
